@@ -1,0 +1,1 @@
+"""Ready sweeps, run by name: `rangelab sweep quick`."""

@@ -1,0 +1,76 @@
+"""MAP solvers for Markov random fields with truncated convex costs, and checks of their guarantees."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from rangelab.solvers.catalogue import SOLVERS
+from rangelab.solvers.costs import Potts, Tables, TruncatedConvex, TruncatedLinear, TruncatedQuadratic
+from rangelab.solvers.custom import claims
+from rangelab.solvers.errors import InputError, TooLarge, Unsupported
+from rangelab.solvers.guarantees import bound
+from rangelab.solvers.model import Model
+from rangelab.solvers.result import Result
+from rangelab.solvers.solve import solve
+
+if TYPE_CHECKING:
+    from rangelab.formats import read, write
+    from rangelab.images import restore_model, stereo_model
+    from rangelab.solvers.exact.min_marginals import min_marginals
+    from rangelab.solvers.messages.reparameterisation import beliefs, message_bound, reparameterise
+    from rangelab.sweeps import sweep
+    from rangelab.verification import Verdict, verify, worst_case
+
+# These bring in numba, scipy or pandas, so they load on first use.
+_LAZY = {
+    "Verdict": "verification",
+    "beliefs": "solvers.messages.reparameterisation",
+    "message_bound": "solvers.messages.reparameterisation",
+    "min_marginals": "solvers.exact.min_marginals",
+    "read": "formats",
+    "reparameterise": "solvers.messages.reparameterisation",
+    "restore_model": "images",
+    "stereo_model": "images",
+    "sweep": "sweeps",
+    "verify": "verification",
+    "worst_case": "verification",
+    "write": "formats",
+}
+
+__all__ = [
+    "SOLVERS",
+    "InputError",
+    "Model",
+    "Potts",
+    "Result",
+    "Tables",
+    "TooLarge",
+    "TruncatedConvex",
+    "TruncatedLinear",
+    "TruncatedQuadratic",
+    "Unsupported",
+    "Verdict",
+    "beliefs",
+    "bound",
+    "claims",
+    "message_bound",
+    "min_marginals",
+    "read",
+    "reparameterise",
+    "restore_model",
+    "solve",
+    "stereo_model",
+    "sweep",
+    "verify",
+    "worst_case",
+    "write",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'rangelab' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"rangelab.{_LAZY[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Tables, figures and HTML from the results of a sweep."""

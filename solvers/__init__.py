@@ -1,0 +1,1 @@
+"""The model and the algorithms. Nothing here knows of files, sweeps or reports."""

@@ -1,0 +1,173 @@
+"""Each solver, declared once: what it accepts, what it guarantees and whom to cite.
+
+Help texts, sweeps and the conformance tests read this table. It imports no algorithm.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from rangelab.solvers.costs import TruncatedConvex
+from rangelab.solvers.errors import Unsupported, check_choice, check_count, check_positive
+from rangelab.solvers.guarantees import bound, check_interval, interval_length
+from rangelab.solvers.model import Model
+from rangelab.solvers.result import Claim
+
+STARTS = ("zeros", "cheapest", "random")
+
+
+def _no_claim(model: Model, options: Mapping[str, Any]) -> Claim:
+    return Claim()
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: str
+    entry: str  # "module:function" below rangelab.solvers; function(run, **options) says if it finished
+    options: tuple[str, ...]
+    summary: str
+    guarantee: str
+    cite: str
+    convex_only: bool = False
+    claim: Callable[[Model, Mapping[str, Any]], Claim] = _no_claim
+
+    def check_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that are set, checked as far as they can be without a model."""
+        for name in options:
+            check_choice(f"{self.name} option", name, self.options)
+        return {name: _OPTIONS[name](value) for name, value in options.items() if value is not None}
+
+    def check_accepts(self, model: Model) -> None:
+        if self.convex_only and not isinstance(model.pairwise, TruncatedConvex):
+            others = ", ".join(name for name, solver in SOLVERS.items() if not solver.convex_only)
+            raise Unsupported(f"{self.name} needs a truncated convex cost, not tables. These do: {others}.")
+
+
+def find_solver(name: str) -> Solver:
+    return SOLVERS[check_choice("solver", name, SOLVERS)]
+
+
+def _expansion_claim(
+    model: Model, options: Mapping[str, Any], graph: str = "range-expansion", interval: int | None = None
+) -> Claim:
+    if not isinstance(model.pairwise, TruncatedConvex):
+        return Claim()
+    length = interval_length(model.pairwise, options.get("interval", interval), model.n_labels)
+    checks = ("ratio", "ceiling", "fixed-point") if graph == "range-expansion" else ("ratio",)
+    return Claim(bound(model.pairwise, length, labels=model.n_labels, solver=graph), length, checks)
+
+
+def _check_start(start: object) -> object:
+    return check_choice("start", start, [*STARTS, *SOLVERS]) if isinstance(start, str) else start
+
+
+_OPTIONS: dict[str, Callable[[Any], Any]] = {
+    "interval": check_interval,
+    "start": _check_start,
+    "order": partial(check_choice, "order", choices=["ascending", "random"]),
+    "engine": partial(check_choice, "engine", choices=["numba", "pymaxflow"]),
+    "seed": partial(check_count, "seed", least=0),
+    "iterations": partial(check_count, "iterations"),
+    "rounding": partial(check_choice, "rounding", choices=["interval", "kleinberg-tardos", "threshold"]),
+    "draws": partial(check_count, "draws"),
+    "tolerance": partial(check_positive, "tolerance"),
+}
+_MOVE = ("start", "order", "seed", "engine")
+_ROUNDING = ("rounding", "interval", "draws", "seed")
+_KUMAR = "Kumar, Veksler and Torr, Improved Moves for Truncated Convex Models, JMLR 12, 2011"
+_BOYKOV = "Boykov, Veksler and Zabih, Fast Approximate Energy Minimization via Graph Cuts, PAMI 23, 2001"
+_CHEKURI = "Chekuri, Khanna, Naor and Zosin, SIAM Journal on Discrete Mathematics 18, 2005"
+
+SOLVERS = {
+    solver.name: solver
+    for solver in (
+        Solver(
+            "range-expansion",
+            "moves.descent:range_expansion",
+            ("interval", *_MOVE),
+            "Each variable keeps its label or takes any label of an interval.",
+            "a fixed point, below the ceiling and within the factor B of the optimum",
+            _KUMAR,
+            convex_only=True,
+            claim=_expansion_claim,
+        ),
+        Solver(
+            "range-expansion-2011",
+            "moves.descent:range_expansion_2011",
+            ("interval", *_MOVE),
+            "Range Expansion on the graph as published.",
+            "the paper's claim of a factor B, which the trap instance breaks",
+            _KUMAR,
+            convex_only=True,
+            claim=partial(_expansion_claim, graph="range-expansion-2011"),
+        ),
+        Solver(
+            "range-swap",
+            "moves.descent:range_swap",
+            ("interval", *_MOVE),
+            "The variables labelled within an interval choose again within it.",
+            "never raises the energy",
+            _KUMAR,
+            convex_only=True,
+        ),
+        Solver(
+            "alpha-expansion",
+            "moves.descent:alpha_expansion",
+            _MOVE,
+            "Each variable keeps its label or takes alpha.",
+            "that of range-expansion with L = 1, for truncated convex costs",
+            _BOYKOV,
+            claim=partial(_expansion_claim, interval=1),
+        ),
+        Solver(
+            "alpha-beta-swap",
+            "moves.descent:alpha_beta_swap",
+            _MOVE,
+            "The variables labelled alpha or beta choose between the two.",
+            "never raises the energy",
+            _BOYKOV,
+        ),
+        Solver(
+            "bp",
+            "messages.solvers:bp",
+            ("iterations",),
+            "Min-sum belief propagation.",
+            "the optimum on forests",
+            "Pearl, Probabilistic Reasoning in Intelligent Systems, 1988",
+        ),
+        Solver(
+            "trws",
+            "messages.solvers:trws",
+            ("iterations",),
+            "Sequential tree-reweighted message passing.",
+            "a certified lower bound that never falls",
+            "Kolmogorov, Convergent Tree-Reweighted Message Passing for Energy Minimization, PAMI 28, 2006",
+        ),
+        Solver(
+            "lp",
+            "relaxation.standard:lp",
+            _ROUNDING,
+            "The standard LP relaxation in cvxpy, solved by HiGHS and rounded.",
+            "the LP optimum as a certified lower bound",
+            _CHEKURI,
+        ),
+        Solver(
+            "lp-fast",
+            "relaxation.fast:lp_fast",
+            ("tolerance", *_ROUNDING),
+            "The same LP by message passing, with HiGHS on what stays undecided.",
+            "the LP optimum, between a certified bound and a feasible point",
+            _CHEKURI,
+        ),
+        Solver(
+            "exact",
+            "exact.solver:exact",
+            (),
+            "Bounds and moves, then an integer programme on what stays undecided.",
+            "the optimum",
+            "Savchynskyy, Kappes, Swoboda and Schnörr, Global MAP-Optimality by Shrinking the "
+            "Combinatorial Search Area with Convex Relaxation, NIPS 2013",
+        ),
+    )
+}

@@ -1,0 +1,53 @@
+"""The errors that bad input raises, and the checks that many callers share."""
+
+import difflib
+import numbers
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause."""
+
+
+class Unsupported(InputError):
+    """A valid model that this solver does not accept."""
+
+
+class TooLarge(Unsupported):
+    """A job past a stated limit of size, refused before anything is allocated."""
+
+
+MEMORY_LIMIT = 8 * 2**30
+
+
+def check_memory(job: str, size: float, advice: str = "") -> None:
+    """Refuse a job whose arrays would take `size` bytes, if that is past the limit."""
+    if size > MEMORY_LIMIT:
+        needs = f"{job} needs about {size / 2**30:,.1f} GiB; the limit is {MEMORY_LIMIT / 2**30:.0f} GiB."
+        raise TooLarge(f"{needs} {advice}".strip())
+
+
+def check_choice(what: str, value: object, choices: Iterable[str]) -> str:
+    """Return `value` if it is one of `choices`; otherwise list them and suggest the nearest."""
+    choices = list(choices)
+    if isinstance(value, str) and value in choices:
+        return value
+    nearest = difflib.get_close_matches(str(value).lower(), choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise InputError(f"Unknown {what} {value!r}.{hint} Valid choices: {', '.join(choices) or 'none'}.")
+
+
+def check_count(what: str, value: object, least: int = 1, most: int = 2**63 - 1) -> int:
+    """Return `value` as an int, if it is a whole number in the range."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{what} must be a whole number, at least {least}; got {value!r}.")
+    if int(value) > most:
+        raise TooLarge(f"{what} is {value}; the limit is {most}.")
+    return int(value)
+
+
+def check_positive(what: str, value: object) -> float:
+    """Return `value` as a float, if it is above zero. Infinity passes."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > 0:
+        raise InputError(f"{what} must be a number above 0; got {value!r}.")
+    return float(value)

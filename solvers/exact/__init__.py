@@ -1,0 +1,1 @@
+"""Proved optima and exact min-marginals."""

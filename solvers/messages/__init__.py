@@ -1,0 +1,1 @@
+"""Message passing: TRW-S, belief propagation, and the bound that any messages certify."""

@@ -1,0 +1,1 @@
+"""The LP relaxation, and the labellings rounded from it."""

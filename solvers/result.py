@@ -1,0 +1,80 @@
+"""What every solver returns."""
+
+import html
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from rangelab.solvers.arrays import Floats, Ints
+
+Status = Literal["optimal", "converged", "limit", "infeasible"]
+
+
+class Point(NamedTuple):
+    """The best energy and bound after so many seconds. `pandas.DataFrame(result.trace)` tabulates them."""
+
+    seconds: float
+    energy: float
+    lower_bound: float | None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a solver promises of a finished run, and so what `verify` holds it to."""
+
+    factor: float | None = None
+    interval: int | None = None
+    checks: tuple[str, ...] = ()  # of "ratio", "ceiling" and "fixed-point"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A labelling, with what is known about how good it is."""
+
+    labels: Ints
+    energy: float
+    lower_bound: float | None = None
+    status: Status = "converged"
+    seconds: float = 0.0
+    trace: tuple[Point, ...] = ()
+    solver: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    claim: Claim = field(default_factory=Claim)
+    note: str = ""
+    bound_source: str | None = None  # "duals", "dynamic programming", "minimum cut", "branch and bound"
+    duals: Floats | None = None  # (edges, labels): the best dual point found, at each edge's first end
+    marginals: Floats | None = None  # (variables, labels): a feasible point of the LP
+    relaxed_energy: float | None = None  # that point's cost, so at least the LP optimum
+
+    @property
+    def fractional_share(self) -> float | None:
+        """The share of variables that the LP point splits between labels."""
+        return None if self.marginals is None else float((self.marginals.max(axis=1) < 1 - 1e-6).mean())
+
+    @property
+    def integrality_gap(self) -> float | None:
+        """The optimum less the LP's value, where this run found both."""
+        if self.status != "optimal" or self.relaxed_energy is None:
+            return None
+        return max(self.energy - self.relaxed_energy, 0.0)
+
+    def _facts(self) -> dict[str, str]:
+        facts = {
+            "solver": self.solver,
+            "status": self.status,
+            "energy": self.energy,
+            "lower bound": self.lower_bound,
+            "bound from": self.bound_source,
+            "LP value": self.relaxed_energy,
+            "fractional share": self.fractional_share,
+            "integrality gap": self.integrality_gap,
+            "seconds": round(self.seconds, 4),
+            "note": self.note or None,
+        }
+        return {k: v if isinstance(v, str) else f"{v:.10g}" for k, v in facts.items() if v is not None}
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name:<17}{value}" for name, value in self._facts().items())
+
+    def _repr_html_(self) -> str:
+        rows = (f"<tr><th>{k}</th><td>{html.escape(v)}</td></tr>" for k, v in self._facts().items())
+        return f"<table>{''.join(rows)}</table>"

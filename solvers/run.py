@@ -1,0 +1,75 @@
+"""The state of one run: its clock, its best labelling and its best bound."""
+
+import math
+import time
+
+from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.model import Model
+
+OPTIMALITY = 1e-9  # a gap this small, relative to the energy above the floor, counts as closed
+
+
+class Run:
+    """Solvers report here as they go, so a run that stops at any moment has an answer.
+
+    `model` is normalised: no cost is negative. Labels are flat, and energies are those of `model`.
+    """
+
+    def __init__(self, model: Model, time_limit: float = math.inf) -> None:
+        self.model = model
+        self.time_limit = time_limit
+        self.labels: Ints | None = None
+        self.energy = math.inf
+        self.lower_bound: float | None = None  # infinite once no labelling is proved to be allowed
+        self.bound_source: str | None = None
+        self.duals: Floats | None = None
+        self.dual_bound = -math.inf
+        self.marginals: Floats | None = None
+        self.relaxed_energy: float | None = None
+        self.trace: list[tuple[float, float, float | None]] = []
+        self._started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    @property
+    def remaining(self) -> float:
+        return max(self.time_limit - self.seconds, 0.0)
+
+    @property
+    def expired(self) -> bool:
+        return self.seconds >= self.time_limit
+
+    @property
+    def proved(self) -> bool:
+        """Whether the bound shows that no labelling is better than the best one so far."""
+        if self.lower_bound is None:
+            return False
+        if self.lower_bound >= self.energy * (1 - OPTIMALITY):
+            return True
+        return self.energy - self.lower_bound < 1 - 1e-6 and self.model.whole
+
+    def offer(self, labels: Ints, energy: float | None = None) -> None:
+        """Keep a copy of `labels` if they are the best so far."""
+        energy = self.model.energy(labels) if energy is None else energy
+        if self.labels is None or energy < self.energy:
+            self.labels, self.energy = labels.copy(), energy
+            self.trace.append((self.seconds, self.energy, self.lower_bound))
+
+    def offer_bound(self, bound: float, source: str) -> None:
+        """Keep a valid lower bound if it is the best so far."""
+        if self.lower_bound is None or bound > self.lower_bound:
+            self.lower_bound, self.bound_source = max(bound, 0.0), source
+            self.trace.append((self.seconds, self.energy, self.lower_bound))
+
+    def offer_duals(self, duals: Floats, bound: float) -> None:
+        """Keep `duals`, which certify `bound`, if they are the best so far."""
+        if bound > self.dual_bound:
+            self.duals, self.dual_bound = duals, bound
+            self.offer_bound(bound, "duals")
+
+    def offer_marginals(self, marginals: Floats, cost: float) -> None:
+        """Keep a feasible point of the LP if it is the cheapest so far."""
+        if self.relaxed_energy is None or cost < self.relaxed_energy:
+            self.marginals, self.relaxed_energy = marginals, cost
