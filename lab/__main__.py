@@ -1,0 +1,3 @@
+from rangelab.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""The `rangelab` command. Each subcommand lives in its own module and imports its heavy parts late."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from rangelab.cli.sweep import sweep
+from rangelab.solvers.errors import InputError
+
+app = typer.Typer(
+    help="MAP solvers for Markov random fields with truncated convex costs, and checks of their guarantees.",
+    epilog="Exit status: 0 all is well; 1 a guarantee is violated or a proof is wrong; 2 bad input; "
+    "3 some run failed or stayed undecided.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+app.command()(sweep)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit with its status."""
+    try:
+        app(arguments, prog_name="rangelab")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
