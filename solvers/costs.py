@@ -1,6 +1,7 @@
 """Pairwise costs: V(x) = min(d(|x|), M) for a convex d, or any table."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -112,6 +113,10 @@ class Tables:
             raise InputError(f"Tables must have shape (h, h) or (edges, h, h); got {tables.shape}.")
         self.costs: Floats = tables if tables.ndim == 3 else tables[None]
         self.index = None if index is None else frozen(as_indices("Table index", index, len(self.costs)))
+
+    @cached_property
+    def transposed(self) -> Floats:
+        return frozen(self.costs.transpose(0, 2, 1).copy())
 
     def __repr__(self) -> str:
         return f"Tables({len(self.costs)} of {self.costs.shape[1]}x{self.costs.shape[2]})"

@@ -163,6 +163,26 @@ class Model:
         return float(floor)
 
     @cached_property
+    def spread(self) -> float:
+        """No allowed labelling costs more than this above the floor."""
+        model = self.normalised if self.floor else self
+        unary = np.max(model.unary, axis=1, where=model.unary < np.inf, initial=-np.inf)
+        return float(unary.sum() + model.dearest_pairs(forbidden=0).sum())
+
+    @cached_property
+    def forbids(self) -> bool:
+        """Whether some pair of labels is forbidden."""
+        return isinstance(self.pairwise, Tables) and bool(self.pairwise.costs.max(initial=0) == np.inf)
+
+    def dearest_pairs(self, forbidden: float) -> Floats:
+        """Each edge's highest cost, and at least 0, if a forbidden pair costs `forbidden`."""
+        if isinstance(self.pairwise, TruncatedConvex):
+            return self.weights * self.pairwise.truncated(self.n_labels)[-1]
+        costs, index = self.pairwise.costs, self.table_index
+        allowed = self.weights * np.max(costs, axis=(1, 2), where=costs < np.inf, initial=0)[index]
+        return np.maximum(allowed, np.where(costs.max(axis=(1, 2)) == np.inf, forbidden, 0)[index])
+
+    @cached_property
     def normalised(self) -> "Model":
         """The model less its floor, with no cutoff: each term's minimum is 0, so sums do not cancel."""
         pairwise = self.pairwise

@@ -1,1 +1,1 @@
-"""Message passing: TRW-S, belief propagation, and the bound that any messages certify."""
+"""Min-sum message passing, and the lower bounds that messages certify."""

@@ -1,0 +1,44 @@
+"""The edges at each variable, in a form that kernels can walk."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rangelab.solvers.arrays import Ints
+from rangelab.solvers.compiled import kernel
+from rangelab.solvers.model import Model
+
+
+class Adjacency(NamedTuple):
+    """Variable a owns entries begins[a] to begins[a + 1] of the other two arrays."""
+
+    begins: Ints
+    ends: Ints  # 2 * edge where a is the edge's first end, and 2 * edge + 1 where it is the second
+    neighbours: Ints
+
+
+def adjacency(model: Model) -> Adjacency:
+    owners = model.edges.ravel()
+    begins = np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=model.n_variables))])
+    ends = np.argsort(owners, kind="stable")
+    return Adjacency(begins, ends, owners[ends ^ 1])
+
+
+def breadth_first(graph: Adjacency) -> tuple[Ints, int]:
+    """All variables in breadth-first order, and the number of components."""
+    order = np.empty(len(graph.begins) - 1, np.int64)
+    return order, _search(graph, order, np.zeros(len(order), np.int64))
+
+
+@kernel
+def _search(graph: Adjacency, order: Ints, seen: Ints) -> int:
+    components = head = tail = 0
+    for root in range(len(order)):
+        if not seen[root]:
+            order[tail], seen[root], tail, components = root, 1, tail + 1, components + 1
+        while head < tail:
+            for b in graph.neighbours[graph.begins[order[head]] : graph.begins[order[head] + 1]]:
+                if not seen[b]:
+                    order[tail], seen[b], tail = b, 1, tail + 1
+            head += 1
+    return components

@@ -1,0 +1,105 @@
+"""Sequential min-sum message passing. TRW-S sends a share of each belief, and BP all of it."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.costs import TruncatedConvex
+from rangelab.solvers.errors import check_memory
+from rangelab.solvers.messages.batch import make_batch
+from rangelab.solvers.messages.bound import dual_bound, other_ends
+from rangelab.solvers.messages.graph import decode, forest_order, graph_pass, make_schedule
+from rangelab.solvers.messages.grid import Grid
+from rangelab.solvers.model import Model
+from rangelab.solvers.run import Run
+
+__all__ = ["Passing", "forest_order"]
+
+_WORTH_A_GRID = 4  # iterations; fewer do not repay copying the messages in and out
+
+
+class Passing:
+    """The messages of a normalised model. On a forest, one iteration of either kind is exact."""
+
+    def __init__(self, model: Model, reweighted: bool = True, duals: Floats | None = None) -> None:
+        check_memory(f"Message passing on {model!r}", 8 * model.n_labels * (4 * model.n_edges))
+        self.model = model
+        order = forest_order(model)
+        self.on_forest = order is not None
+        self._schedule = make_schedule(model, np.arange(model.n_variables) if order is None else order)
+        level = self._schedule.level[model.edges]
+        self._reversed = np.flatnonzero(level[:, 0] > level[:, 1])
+
+        self._shares = np.ones(model.n_variables)
+        if reweighted and not self.on_forest:
+            earlier = np.bincount(model.edges[level < level[:, ::-1]], minlength=model.n_variables)
+            later = np.diff(self._schedule.begins) - earlier
+            self._shares /= np.maximum(np.maximum(earlier, later), 1)
+
+        # Messages stay finite: a forbidden pair costs more than any allowed labelling, and a label
+        # no more than twice what all its edges could make up for.
+        self._forbidden = (16 * model.spread or 1.0) if model.forbids else np.inf
+        self._batch = make_batch(model, self._forbidden)
+        dearest = np.repeat(model.dearest_pairs(self._forbidden), 2)
+        self._caps = 2 * np.bincount(model.edges.ravel(), dearest, model.n_variables).astype(np.float64)
+        self._messages = np.zeros((model.n_edges, model.n_labels))
+        if duals is not None:
+            self._messages = self._turned(duals, side=0)
+
+    def iterate(self, iterations: int, expired: Callable[[], bool] = lambda: False) -> None:
+        """Pass forward and back so many times, or until `expired`. The last time is always in float64."""
+        grid = self._grid if iterations >= _WORTH_A_GRID else None
+        scratch = np.empty((1, self.model.n_labels))
+        if grid:
+            grid.load(self._messages)
+        for _ in range(iterations - 1):
+            if expired():
+                break
+            for step in (1, -1):
+                grid.sweep(step) if grid else self._sweep(self._messages, scratch, step)
+        if grid:
+            grid.save(self._messages)
+        for step in (1, -1) if iterations else ():
+            self._sweep(self._messages, scratch, step)
+
+    def decode(self) -> Ints:
+        labels = np.zeros(self.model.n_variables, np.int64)
+        decode(self._schedule, self._batch, self.model.unary, self._messages, labels)
+        return labels
+
+    def duals(self) -> Floats:
+        return self._turned(self._messages, side=1)
+
+    def beliefs(self) -> Floats:
+        """Each variable's costs plus the messages to it, less their minimum; infinite where forbidden."""
+        beliefs, unary = np.empty(self.model.unary.shape), self.model.unary
+        self._sweep(self._messages.copy(), beliefs, 1)
+        beliefs += unary - np.minimum(unary, self._caps[:, None])
+        beliefs -= beliefs.min(axis=1, keepdims=True)
+        return np.where(beliefs > self._forbidden / 2, np.inf, beliefs)
+
+    def report(self, run: Run) -> None:
+        """Offer the decoded labelling, and the duals with the bound that they certify."""
+        run.offer(self.decode())
+        duals = self.duals()
+        run.offer_duals(duals, dual_bound(self.model, duals))
+
+    @cached_property
+    def _grid(self) -> Grid | None:
+        cost = self.model.pairwise
+        if self.on_forest or not isinstance(cost, TruncatedConvex) or not Grid.suits(self.model, self._caps):
+            return None
+        return Grid(self.model, cost, self._caps, self._shares)
+
+    def _sweep(self, messages: Floats, beliefs: Floats, step: int) -> None:
+        unary = self.model.unary
+        graph_pass(self._schedule, self._batch, unary, self._caps, self._shares, messages, beliefs, step)
+
+    def _turned(self, values: Floats, side: int) -> Floats:
+        """Messages sit at an edge's earlier end and duals at its first: carry across those that differ."""
+        turned = np.array(values, np.float64, order="C")
+        if len(edges := self._reversed):
+            turned[edges] = other_ends(self.model, turned[edges], edges, side, self._forbidden)
+        return turned
