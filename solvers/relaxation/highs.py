@@ -1,0 +1,127 @@
+"""HiGHS, made safe: costs of any scale, forbidden columns, time limits and Ctrl-C."""
+
+import math
+import threading
+import time
+from typing import NamedTuple
+
+import highspy
+import numpy as np
+from scipy import sparse
+
+from rangelab.solvers.arrays import Floats
+
+_DUST = 1e-9  # a value this small is rounding error
+_CAP = 1e7  # HiGHS sees no cost above this many units
+_GRACE = 0.5  # seconds to wait for a HiGHS that has been told to stop
+
+
+class Programme(NamedTuple):
+    """Minimise costs @ x where matrix @ x = totals and x >= 0. An infinite cost holds its column at 0."""
+
+    costs: Floats
+    matrix: sparse.csc_array
+    totals: Floats
+    integers: int = 0  # so many columns, from the first, are whole numbers
+
+
+class Solution(NamedTuple):
+    finished: bool = False  # solved, or shown to be infeasible
+    values: Floats | None = None  # a feasible point
+    cost: float = math.inf  # that point's
+    duals: Floats | None = None  # one for each row
+    bound: float = 0.0  # on the word of HiGHS's branch and bound
+
+
+def minimise(programme: Programme, seconds: float) -> Solution:
+    """Solve a programme that has no negative cost.
+
+    HiGHS's tolerances are absolute, so costs are given in a unit near those that the answer pays, and
+    far larger ones are capped. Capping only relaxes, and it is harmless once no capped column is used.
+    """
+    deadline = time.perf_counter() + seconds
+    costs = programme.costs
+    forbidden = np.isinf(costs)
+    positive = costs[(costs > 0) & ~forbidden]
+    unit = float(np.median(positive)) / 16 if positive.size else 1.0
+    too_small = 0.0
+    while True:
+        capped = np.where(forbidden, np.inf, np.minimum(costs, _CAP * unit))
+        solution = _solve(programme._replace(costs=capped / unit), deadline)
+        if solution.values is None:
+            break
+        used = solution.values > 0
+        solution = solution._replace(cost=float(costs[used] @ solution.values[used]))
+        dearest = costs[used].max(initial=0)
+        if solution.finished and dearest > _CAP * unit:
+            too_small, unit = unit, min(dearest / 1e3, _CAP * unit)
+        elif solution.finished and too_small < dearest / 1e3 < unit / 1e4:
+            unit = dearest / 1e3
+        else:
+            break
+    if solution.bound == math.inf and not programme.integers:
+        return _disproof(programme, deadline)
+    duals = None if solution.duals is None else solution.duals * unit
+    return solution._replace(duals=duals, bound=solution.bound * unit)
+
+
+def load(programme: Programme) -> highspy.Highs:
+    """A silent, single-threaded HiGHS that holds this programme."""
+    costs, matrix, totals, integers = programme
+    highs = highspy.Highs()
+    options = {"output_flag": False, "threads": 1, "infinite_cost": math.inf}
+    options |= {"mip_rel_gap": 0.0, "mip_abs_gap": 0.0, "dual_feasibility_tolerance": 1e-9}
+    for name, value in options.items():
+        highs.setOptionValue(name, value)
+    forbidden = np.isinf(costs)
+    highs.passModel(
+        *(len(costs), len(totals), matrix.nnz, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
+        *(np.where(forbidden, 0, costs), np.zeros(len(costs)), np.where(forbidden, 0, np.inf)),
+        *(totals, totals, matrix.indptr, matrix.indices, matrix.data, np.arange(len(costs)) < integers),
+    )
+    return highs
+
+
+def _disproof(programme: Programme, deadline: float) -> Solution:
+    """Duals for an infeasible LP, whose bound is above all its finite costs together."""
+    forbidden = np.isinf(programme.costs)
+    least = _solve(programme._replace(costs=forbidden.astype(float)), deadline)
+    if least.duals is None or not 0 < least.cost < math.inf:
+        return Solution()
+    return Solution(least.finished, duals=least.duals * (1 + 2 * programme.costs[~forbidden].sum()) / least.cost)
+
+
+def _solve(programme: Programme, deadline: float) -> Solution:
+    if time.perf_counter() >= deadline:
+        return Solution()
+    highs = load(programme)
+    if not _run(highs, deadline):
+        return Solution()
+    status, info, found = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
+    highs.clear()
+    if status in (highspy.HighsModelStatus.kInfeasible, highspy.HighsModelStatus.kUnboundedOrInfeasible):
+        return Solution(finished=True, bound=math.inf)
+    values = np.array(found.col_value)
+    return Solution(
+        status == highspy.HighsModelStatus.kOptimal,
+        np.where(values > _DUST, values, 0)
+        if info.primal_solution_status == highspy.kSolutionStatusFeasible
+        else None,
+        info.objective_function_value,
+        np.array(found.row_dual) if found.dual_valid else None,
+        max(info.mip_dual_bound, 0.0) if programme.integers else 0.0,
+    )
+
+
+def _run(highs: highspy.Highs, deadline: float) -> bool:
+    """Run HiGHS in a thread, so that this one hears Ctrl-C. False if it is still winding down."""
+    highs.setOptionValue("time_limit", max(deadline - time.perf_counter(), 1e-6))
+    highs.HandleUserInterrupt = True
+    worker = threading.Thread(target=highs.run)
+    worker.start()
+    try:
+        while worker.is_alive() and time.perf_counter() < deadline + _GRACE:
+            worker.join(0.1)
+    finally:
+        highs.cancelSolve()
+    return not worker.is_alive()
