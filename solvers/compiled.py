@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from rangelab.solvers.clock import CLOCK
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,3 +35,14 @@ def inlined(function: F) -> F:
 @functools.cache
 def _digest(folder: Path) -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+
+
+class _StopClock(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        CLOCK.pause()
+
+    def on_end(self, _: event.Event) -> None:
+        CLOCK.resume()
+
+
+event.register("numba:compiler_lock", _StopClock())

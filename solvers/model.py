@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rangelab.solvers.arrays import Bools, Floats, Ints, as_costs, as_indices, as_numbers, first, frozen
 from rangelab.solvers.costs import Tables, TruncatedConvex
-from rangelab.solvers.errors import InputError, check_count
+from rangelab.solvers.errors import InputError, Unsupported, check_count
 
 MAX_LABELS = 2**16
 
@@ -108,6 +108,13 @@ class Model:
     def shape(self) -> tuple[int, ...]:
         """The shape of a labelling."""
         return (self.n_variables,) if self.mask is None else self.mask.shape
+
+    @property
+    def convex(self) -> TruncatedConvex:
+        """The pairwise cost, for what needs it to be truncated convex."""
+        if not isinstance(self.pairwise, TruncatedConvex):
+            raise Unsupported("This needs a truncated convex cost, but the model has tables.")
+        return self.pairwise
 
     def energy(self, labels: ArrayLike) -> float:
         """E(labels); infinite if they are forbidden."""

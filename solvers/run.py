@@ -1,9 +1,9 @@
 """The state of one run: its clock, its best labelling and its best bound."""
 
 import math
-import time
 
 from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.model import Model
 
 OPTIMALITY = 1e-9  # a gap this small, relative to the energy above the floor, counts as closed
@@ -27,11 +27,11 @@ class Run:
         self.marginals: Floats | None = None
         self.relaxed_energy: float | None = None
         self.trace: list[tuple[float, float, float | None]] = []
-        self._started = time.perf_counter()
+        self._started = CLOCK.now()
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self._started
+        return CLOCK.now() - self._started
 
     @property
     def remaining(self) -> float:
@@ -56,6 +56,11 @@ class Run:
         if self.labels is None or energy < self.energy:
             self.labels, self.energy = labels.copy(), energy
             self.trace.append((self.seconds, self.energy, self.lower_bound))
+
+    def advance(self, labels: Ints) -> None:
+        """Keep `labels`, which are known to be better, even if the energy's sum is too coarse to show it."""
+        self.labels = None
+        self.offer(labels)
 
     def offer_bound(self, bound: float, source: str) -> None:
         """Keep a valid lower bound if it is the best so far."""

@@ -1,1 +1,5 @@
-"""Move-making solvers: a rule for slots and tables, one layered cut, one descent loop."""
+"""Move-making solvers: one layered cut, one descent loop, and a rule for slots and tables.
+
+rules.py holds the tables, layers.py the graph, flow.py the maximum flow, move.py one move from start
+to end, and descent.py the loop.
+"""

@@ -1,0 +1,68 @@
+"""The clock of time limits and timings, and a way to stop compiled code by it."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Clock:
+    """Seconds, less those spent compiling or importing: a first run gets as much time as any other."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._pauses = 0
+        self._offset = 0.0
+        self._paused_at = 0.0
+
+    def now(self) -> float:
+        with self._lock:
+            return self._paused_at if self._pauses else time.perf_counter() - self._offset
+
+    def pause(self) -> None:
+        with self._lock:
+            if not self._pauses:
+                self._paused_at = time.perf_counter() - self._offset
+            self._pauses += 1
+
+    def resume(self) -> None:
+        with self._lock:
+            self._pauses -= 1
+            self._offset = time.perf_counter() - self._paused_at
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.pause()
+        try:
+            yield
+        finally:
+            self.resume()
+
+
+CLOCK = Clock()
+
+
+def interruptibly(work: Callable[[], T], stop: Callable[[], object], seconds: float = math.inf) -> T:
+    """Do `work` in a thread, so that this one hears Ctrl-C. Call `stop` then, or after so many seconds."""
+    deadline = CLOCK.now() + seconds
+    outcome: Future[T] = Future()
+
+    def perform() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=perform).start()
+    try:
+        while not outcome.done() and (left := deadline - CLOCK.now()) > 0:
+            wait([outcome], min(max(left, 0.001), 0.2))
+    finally:
+        if not outcome.done():
+            stop()
+    return outcome.result()

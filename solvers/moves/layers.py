@@ -1,0 +1,88 @@
+"""The layered (Ishikawa) graph of a move, held implicitly.
+
+Node p of a variable is on the source side when its slot is above p. Arcs come in pairs, so the reverse
+of an arc is `arc ^ 1`. An edge joins every two layers of its ends, or only equal layers where d is linear.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rangelab.solvers.adjacency import Adjacency, adjacency
+from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.compiled import inlined
+from rangelab.solvers.errors import check_memory
+from rangelab.solvers.model import Model
+
+FREE, ROOT, ORPHAN = -1, -2, -3  # parents that are not nodes
+IDLE = -1
+HEAD, TAIL, TIME, STOP = range(4)
+
+# A negative excess is capacity to the sink. `arc` comes from the parent, and `next` links the active nodes.
+NODE = np.dtype([("excess", "f8"), *((name, "i4") for name in ("parent", "arc", "next", "time", "depth", "variable"))])
+
+
+class Layers(NamedTuple):
+    graph: Adjacency
+    height: int  # nodes of each variable; a move may use fewer
+    width: int  # arcs from a node along one edge: 1, or `height`
+    chains: int  # where the arcs within variables begin
+    nodes: NDArray[Any]
+    capacity: Floats
+    built: Ints  # the last move in which each variable was part of the graph
+    orphans: NDArray[np.int32]
+    control: Ints
+
+
+def make_layers(model: Model, height: int, width: int) -> Layers:
+    nodes, chains = model.n_variables * height, 2 * model.n_edges * height * width
+    carried = model.n_edges * (model.n_labels + 2 * height)
+    check_memory(
+        f"A move with {nodes:,} nodes and {chains + 2 * nodes:,} arcs",
+        8 * (chains + carried + model.unary.size) + (NODE.itemsize + 20) * nodes,
+        "Use a shorter interval, or trws.",
+    )
+    states = np.zeros(nodes, NODE)
+    states["parent"], states["next"], states["variable"] = FREE, IDLE, np.arange(nodes) // height
+    return Layers(
+        adjacency(model),
+        height,
+        width,
+        chains,
+        states,
+        np.empty(chains + 2 * nodes),
+        np.zeros(model.n_variables, np.int64),
+        np.empty(nodes + 1, np.int32),
+        np.array([IDLE, IDLE, 0, 0]),
+    )
+
+
+@inlined
+def across(net: Layers, end: int, p: int) -> tuple[int, int]:
+    """The first arc that leaves layer p at one end of an edge, and the step to the next."""
+    side, first = end & 1, (end >> 1) * net.height
+    if net.width == 1:
+        return 2 * (first + p) + side, 0
+    return (2 * (first * net.width + p) + 1, 2 * net.width) if side else (2 * (first + p) * net.width, 2)
+
+
+@inlined
+def fan(net: Layers, layers: int, node: int, a: int, k: int) -> tuple[int, int, int, int]:
+    """One group of a node's arcs: the first head, the first arc, the step between arcs, and their number.
+
+    k runs over the variable's edges, and two further for the layers below and above.
+    """
+    p, beyond = node - a * net.height, k - net.graph.begins[np.uint64(a + 1)]
+    if beyond < 0:
+        arc, step = across(net, net.graph.ends[np.uint64(k)], p)
+        head = net.graph.neighbours[np.uint64(k)] * net.height
+        return (head + p, arc, step, 1) if net.width == 1 else (head, arc, step, layers)
+    if beyond == 0:
+        return node - 1, net.chains + 2 * node - 1, 0, int(p > 0)
+    return node + 1, net.chains + 2 * node, 0, int(p + 1 < layers)
+
+
+@inlined
+def fans(net: Layers, layers: int, a: int) -> range:
+    return range(net.graph.begins[np.uint64(a)], net.graph.begins[np.uint64(a + 1)] + 2 * (layers > 1))
