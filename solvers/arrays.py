@@ -59,6 +59,10 @@ def as_indices(what: str, values: ArrayLike, count: int) -> Ints:
     return np.array(array, dtype=np.int64, order="C")
 
 
+def one_hot(labels: Ints, count: int) -> Floats:
+    return (np.arange(count) == labels[:, None]).astype(np.float64)
+
+
 def first(mask: Bools) -> int | tuple[int, ...]:
     """The index of the first true entry, for error messages."""
     index = tuple(int(i) for i in np.unravel_index(mask.argmax(), mask.shape))

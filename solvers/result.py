@@ -44,6 +44,7 @@ class Result:
     duals: Floats | None = None  # (edges, labels): the best dual point found, at each edge's first end
     marginals: Floats | None = None  # (variables, labels): a feasible point of the LP
     relaxed_energy: float | None = None  # that point's cost, so at least the LP optimum
+    lp_value: float | None = None  # the LP optimum, where a bound and a feasible point meet to 1e-7
 
     @property
     def fractional_share(self) -> float | None:
@@ -53,9 +54,9 @@ class Result:
     @property
     def integrality_gap(self) -> float | None:
         """The optimum less the LP's value, where this run found both."""
-        if self.status != "optimal" or self.relaxed_energy is None:
+        if self.status != "optimal" or self.lp_value is None:
             return None
-        return max(self.energy - self.relaxed_energy, 0.0)
+        return max(self.energy - self.lp_value, 0.0)
 
     def _facts(self) -> dict[str, str]:
         facts = {
@@ -64,7 +65,8 @@ class Result:
             "energy": self.energy,
             "lower bound": self.lower_bound,
             "bound from": self.bound_source,
-            "LP value": self.relaxed_energy,
+            "LP value": self.lp_value,
+            "LP at most": self.relaxed_energy if self.lp_value is None else None,
             "fractional share": self.fractional_share,
             "integrality gap": self.integrality_gap,
             "seconds": round(self.seconds, 4),

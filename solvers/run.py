@@ -50,6 +50,14 @@ class Run:
             return True
         return self.energy - self.lower_bound < 1 - 1e-6 and self.model.whole
 
+    @property
+    def lp_bracket(self) -> float:
+        """The width of the bracket on the LP's optimum, as a share of its upper end."""
+        upper = min(self.energy, math.inf if self.relaxed_energy is None else self.relaxed_energy)
+        if upper in (0, math.inf):
+            return 0.0 if upper == 0 or self.dual_bound == math.inf else 1.0
+        return 1 - max(self.dual_bound, 0.0) / upper
+
     def offer(self, labels: Ints, energy: float | None = None) -> None:
         """Keep a copy of `labels` if they are the best so far."""
         energy = self.model.energy(labels) if energy is None else energy
@@ -61,6 +69,11 @@ class Run:
         """Keep `labels`, which are known to be better, even if the energy's sum is too coarse to show it."""
         self.labels = None
         self.offer(labels)
+
+    def forget_labels(self) -> None:
+        """Drop the labellings that only served the search for a bound."""
+        self.labels, self.energy = None, math.inf
+        self.trace = [(seconds, math.inf, bound) for seconds, _, bound in self.trace]
 
     def offer_bound(self, bound: float, source: str) -> None:
         """Keep a valid lower bound if it is the best so far."""

@@ -12,6 +12,7 @@ from rangelab.solvers.compiled import kernel
 from rangelab.solvers.errors import InputError
 from rangelab.solvers.messages.batch import Batch, flush, make_batch, send, shrunk
 from rangelab.solvers.model import Model
+from rangelab.solvers.run import Run
 
 
 def dual_bound(model: Model, duals: Floats) -> float:
@@ -29,9 +30,14 @@ def dual_bound(model: Model, duals: Floats) -> float:
     return np.inf if bound > 0 and bound > _dearest(model) else bound
 
 
-def second_ends(model: Model, duals: Floats) -> Floats:
+def certify(run: Run, duals: Floats) -> None:
+    """Offer duals, with the bound that they prove."""
+    run.offer_duals(duals, dual_bound(run.model, duals))
+
+
+def second_ends(model: Model, duals: Floats, forbidden: float = np.inf) -> Floats:
     """The minima that move to each edge's second end."""
-    return other_ends(model, _checked(model, duals), np.arange(model.n_edges), side=0)
+    return other_ends(model, _checked(model, duals), np.arange(model.n_edges), 0, forbidden)
 
 
 def other_ends(model: Model, duals: Floats, edges: Ints, side: int, forbidden: float = np.inf) -> Floats:

@@ -24,7 +24,7 @@ _RANGE = 2**14  # of costs; it leaves float32 three digits for the smallest
 
 
 class Grid:
-    def __init__(self, model: Model, cost: TruncatedConvex, caps: Floats, shares: Floats) -> None:
+    def __init__(self, model: Model, cost: TruncatedConvex, caps: Floats) -> None:
         assert model.mask is not None
         width, labels = max(model.shape[1], LANES), model.n_labels
         y, x = np.nonzero(model.mask)
@@ -40,7 +40,7 @@ class Grid:
         self._coefficients = rows((_tiles(model), 5), np.float32)
         self._coefficients[tile[first], plane, lane[first]] = model.weights * (top * self._scale)
         self._coefficients[tile[second], 2 + plane, lane[second]] = model.weights * (top * self._scale)
-        self._coefficients[tile, SHARE, lane] = shares
+        self._pixels = tile, lane
         self._carried = rows((2, labels), np.float32)
         self._other = rows((labels,), np.float32)
         self._border = np.zeros((width - LANES + 1, labels), np.float32)  # from the last lane to the first
@@ -62,7 +62,8 @@ class Grid:
             for values in (costs, caps)
         )
 
-    def load(self, messages: Floats) -> None:
+    def load(self, messages: Floats, shares: Floats) -> None:
+        self._coefficients[:, SHARE][self._pixels] = shares
         _copy(messages, self._planes.ravel(), self._places, self._scale, True)
 
     def save(self, messages: Floats) -> None:

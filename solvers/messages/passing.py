@@ -9,7 +9,7 @@ from rangelab.solvers.arrays import Floats, Ints
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.messages.batch import make_batch
-from rangelab.solvers.messages.bound import dual_bound, other_ends
+from rangelab.solvers.messages.bound import certify, other_ends
 from rangelab.solvers.messages.graph import decode, forest_order, graph_pass, make_schedule
 from rangelab.solvers.messages.grid import Grid
 from rangelab.solvers.model import Model
@@ -37,12 +37,13 @@ class Passing:
             earlier = np.bincount(model.edges[level < level[:, ::-1]], minlength=model.n_variables)
             later = np.diff(self._schedule.begins) - earlier
             self._shares /= np.maximum(np.maximum(earlier, later), 1)
+        self._full_shares = self._shares
 
         # Messages stay finite: a forbidden pair costs more than any allowed labelling, and a label
         # no more than twice what all its edges could make up for.
-        self._forbidden = (16 * model.spread or 1.0) if model.forbids else np.inf
-        self._batch = make_batch(model, self._forbidden)
-        dearest = np.repeat(model.dearest_pairs(self._forbidden), 2)
+        self.forbidden = (16 * model.spread or 1.0) if model.forbids else np.inf
+        self._batch = make_batch(model, self.forbidden)
+        dearest = np.repeat(model.dearest_pairs(self.forbidden), 2)
         self._caps = 2 * np.bincount(model.edges.ravel(), dearest, model.n_variables).astype(np.float64)
         self._messages = np.zeros((model.n_edges, model.n_labels))
         if duals is not None:
@@ -53,7 +54,7 @@ class Passing:
         grid = self._grid if iterations >= _WORTH_A_GRID else None
         scratch = np.empty((1, self.model.n_labels))
         if grid:
-            grid.load(self._messages)
+            grid.load(self._messages, self._shares)
         for _ in range(iterations - 1):
             if expired():
                 break
@@ -63,6 +64,10 @@ class Passing:
             grid.save(self._messages)
         for step in (1, -1) if iterations else ():
             self._sweep(self._messages, scratch, step)
+
+    def hold_back(self, share: float) -> None:
+        """From now on each variable keeps this share of its belief, so slack spreads to all of them."""
+        self._shares = self._full_shares * (1 - share)
 
     def decode(self) -> Ints:
         labels = np.zeros(self.model.n_variables, np.int64)
@@ -78,20 +83,19 @@ class Passing:
         self._sweep(self._messages.copy(), beliefs, 1)
         beliefs += unary - np.minimum(unary, self._caps[:, None])
         beliefs -= beliefs.min(axis=1, keepdims=True)
-        return np.where(beliefs > self._forbidden / 2, np.inf, beliefs)
+        return np.where(beliefs > self.forbidden / 2, np.inf, beliefs)
 
     def report(self, run: Run) -> None:
         """Offer the decoded labelling, and the duals with the bound that they certify."""
         run.offer(self.decode())
-        duals = self.duals()
-        run.offer_duals(duals, dual_bound(self.model, duals))
+        certify(run, self.duals())
 
     @cached_property
     def _grid(self) -> Grid | None:
         cost = self.model.pairwise
         if self.on_forest or not isinstance(cost, TruncatedConvex) or not Grid.suits(self.model, self._caps):
             return None
-        return Grid(self.model, cost, self._caps, self._shares)
+        return Grid(self.model, cost, self._caps)
 
     def _sweep(self, messages: Floats, beliefs: Floats, step: int) -> None:
         unary = self.model.unary
@@ -101,5 +105,5 @@ class Passing:
         """Messages sit at an edge's earlier end and duals at its first: carry across those that differ."""
         turned = np.array(values, np.float64, order="C")
         if len(edges := self._reversed):
-            turned[edges] = other_ends(self.model, turned[edges], edges, side, self._forbidden)
+            turned[edges] = other_ends(self.model, turned[edges], edges, side, self.forbidden)
         return turned

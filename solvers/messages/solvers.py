@@ -14,7 +14,7 @@ BP_ITERATIONS = 100
 def trws(run: Run, iterations: int | None = None) -> bool:
     """Without `iterations`, stop once neither the bound nor the labelling gains much."""
     passing = Passing(run.model)
-    for done in _stretches(passing, run, iterations or TRWS_ITERATIONS):
+    for done in stretches(passing, run, iterations or TRWS_ITERATIONS):
         bound, energy = run.dual_bound, run.energy
         passing.report(run)
         if run.proved or passing.on_forest:
@@ -34,7 +34,7 @@ def bp(run: Run, iterations: int | None = None) -> bool:
         passing.report(run)
         return True
     labels = np.empty(0, np.int64)
-    for done in _stretches(passing, run, iterations or BP_ITERATIONS):
+    for done in stretches(passing, run, iterations or BP_ITERATIONS):
         before, labels = labels, passing.decode()
         run.offer(labels)
         if np.array_equal(before, labels) and done >= (iterations or 0):
@@ -42,7 +42,7 @@ def bp(run: Run, iterations: int | None = None) -> bool:
     return False
 
 
-def _stretches(passing: Passing, run: Run, iterations: int) -> Iterator[int]:
+def stretches(passing: Passing, run: Run, iterations: int) -> Iterator[int]:
     """Iterate in ever longer stretches, since a look at the messages costs several iterations."""
     done = 0
     while done < iterations and not (done and run.expired):

@@ -112,10 +112,15 @@ def build_variable(state: State, move: Move, a: int, members: int) -> int:
 
 @inlined
 def save_flow(state: State, move: Move, edge: int) -> None:
-    potential = state.potentials[state.slots[0], at(edge)]
+    """The potential of the present label stays as it is, since other moves' flows are relative to it."""
+    slots, saved = state.slots, state.heights
+    present = KEEP if slots[0] == KEEP else state.labels[at(state.costs.edges[at(edge), 0])]
+    saved[0], shift = 0.0, state.potentials[present, at(edge)]
     for p in range(move.layers):
-        potential += _step(state, move, 2 * edge, p)
-        state.potentials[at(state.slots[p + 1]), at(edge)] = potential
+        saved[p + 1] = saved[p] + _step(state, move, 2 * edge, p)
+        shift -= saved[p + 1] if slots[p + 1] == present else 0.0
+    for s in range(slots[0] == KEEP, move.layers + 1):
+        state.potentials[at(slots[s]), at(edge)] = shift + saved[s]
 
 
 @inlined

@@ -83,9 +83,12 @@ def _adopt(net: Layers, layers: int, orphans: int) -> None:
     nodes = net.nodes
     net.control[TIME] += orphans > 0
     time = net.control[TIME]
-    while orphans:
-        orphans -= 1
-        node = net.orphans[at(orphans)]
+    first, size = 0, len(net.orphans)
+    for i in range(orphans // 2):
+        net.orphans[i], net.orphans[orphans-1-i] = net.orphans[orphans-1-i], net.orphans[i]
+    while first != orphans:
+        node = net.orphans[at(first)]
+        first = first + 1 if first + 1 < size else 0
         own, nearest, parent, way = nodes[at(node)], _UNREACHED, FREE, 0
         for k in fans(net, layers, own.variable):
             head, arc, step, count = fan(net, layers, node, own.variable, k)
@@ -106,7 +109,7 @@ def _adopt(net: Layers, layers: int, orphans: int) -> None:
                     if net.capacity[at((arc + j * step) ^ 1)] > 0:
                         activate(net, head + j)
                     if other.parent == node:
-                        other.parent, net.orphans[at(orphans)], orphans = ORPHAN, head + j, orphans + 1
+                        other.parent, net.orphans[at(orphans)], orphans = ORPHAN, head + j, (orphans + 1 if orphans + 1 < size else 0)
 
 
 @inlined

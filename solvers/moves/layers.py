@@ -25,6 +25,7 @@ NODE = np.dtype([("excess", "f8"), *((name, "i4") for name in ("parent", "arc", 
 
 class Layers(NamedTuple):
     graph: Adjacency
+    binary: tuple[int, ...]  # not empty if `height` is 1: a type of its own, so it gets code of its own
     height: int  # nodes of each variable; a move may use fewer
     width: int  # arcs from a node along one edge: 1, or `height`
     chains: int  # where the arcs within variables begin
@@ -47,6 +48,7 @@ def make_layers(model: Model, height: int, width: int) -> Layers:
     states["parent"], states["next"], states["variable"] = FREE, IDLE, np.arange(nodes) // height
     return Layers(
         adjacency(model),
+        (1,) * (height == 1),
         height,
         width,
         chains,
@@ -56,6 +58,13 @@ def make_layers(model: Model, height: int, width: int) -> Layers:
         np.empty(nodes + 1, np.int32),
         np.array([IDLE, IDLE, 0, 0]),
     )
+
+
+@inlined
+def with_constants(net: Layers) -> Layers:
+    """The same graph. For a binary move the compiler now knows its sizes, and drops the loops over layers."""
+    height, width = (1, 1) if len(net.binary) else (net.height, net.width)
+    return Layers(net.graph, net.binary, height, width, *net[4:])
 
 
 @inlined

@@ -11,7 +11,7 @@ from rangelab.solvers.compiled import inlined, kernel
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.moves.build import Move, State, build_variable, enlist, save_flow
 from rangelab.solvers.moves.flow import FINISHED, STOPPED, push_flow
-from rangelab.solvers.moves.layers import FREE, HEAD, IDLE, ROOT, STOP, TIME, fan, fans
+from rangelab.solvers.moves.layers import FREE, HEAD, IDLE, ROOT, STOP, TIME, fan, fans, with_constants
 from rangelab.solvers.moves.rules import EXPANSION, KEEP, fill_slots, pair_cost, takes_part
 
 MADE, LAST_CHANGE = range(2)
@@ -25,7 +25,7 @@ Engine = Callable[[State, Ints, Ints, Ints, Ints], int]
 @kernel
 def carrying_flow(state: State, moves: Ints, order: Ints, visited: Ints, progress: Ints) -> int:
     """Cut with our own flow. `visited` holds the number of each move's last visit."""
-    work = 0
+    state, work = State(state.rule, state.costs, with_constants(state.net), *state[3:]), 0
     for position, index in enumerate(order):
         if state.net.control[STOP] or work > _WORK:
             return position
@@ -77,7 +77,8 @@ def fresh_graph(state: State, moves: Ints, order: Ints, visited: Ints, progress:
 def _begin(state: State, low: int, high: int, progress: Ints) -> Move:
     progress[MADE] += 1
     state.net.control[HEAD], state.net.control[TIME] = IDLE, 0
-    return Move(progress[MADE], low, high, fill_slots(state.rule, low, high, state.slots))
+    layers = fill_slots(state.rule, low, high, state.slots)
+    return Move(progress[MADE], low, high, 1 if len(state.net.binary) else layers)
 
 
 @inlined

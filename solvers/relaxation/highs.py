@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -23,6 +23,7 @@ class Programme(NamedTuple):
     matrix: sparse.csc_array
     totals: Floats
     integers: int = 0  # so many columns, from the first, are whole numbers
+    presolve: bool = True
 
 
 class Solution(NamedTuple):
@@ -67,10 +68,11 @@ def minimise(programme: Programme, seconds: float) -> Solution:
 
 def load(programme: Programme) -> highspy.Highs:
     """A silent, single-threaded HiGHS that holds this programme."""
-    costs, matrix, totals, integers = programme
+    costs, matrix, totals, integers, _ = programme
     highs = highspy.Highs()
-    options = {"output_flag": False, "threads": 1, "infinite_cost": math.inf}
+    options: dict[str, Any] = {"output_flag": False, "threads": 1, "infinite_cost": math.inf}
     options |= {"mip_rel_gap": 0.0, "mip_abs_gap": 0.0, "dual_feasibility_tolerance": 1e-9}
+    options["presolve"] = "choose" if programme.presolve else "off"
     for name, value in options.items():
         highs.setOptionValue(name, value)
     forbidden = np.isinf(costs)

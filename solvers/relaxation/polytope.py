@@ -1,62 +1,90 @@
-"""The standard LP as a sparse matrix, with columns only for what a model allows."""
+"""The standard LP as a sparse matrix, over groups of labels.
+
+With one label in each group it is the model's LP. A group of several costs the least that any of them
+does, which gives a smaller LP with a lower optimum.
+"""
 
 import numpy as np
 from scipy import sparse
 
 from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.compiled import kernel
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.model import Model
 from rangelab.solvers.relaxation.highs import Programme
 
 BYTES_PER_COLUMN = 1000  # what HiGHS needs while it solves
+ABSENT = -1  # the group of a label that is left out
+_CHUNK = 2**20  # table entries to look at in one go
 
 
 class Polytope:
-    """Columns: x_a(i) for each allowed label, then x_e(i, k) for each edge and pair of allowed labels.
+    """Columns: x_a(g) for each group, then x_e(g, k) for each edge and pair of groups.
 
     Rows: each x_a sums to 1; each x_e sums to the x_a of its first end; then to that of its second.
+    `groups` is (variables, labels), numbered from 0 for each variable, and `edges` index its rows.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._allowed = np.isfinite(model.unary)
-        self._at_first = self._allowed[model.edges[:, 0]]
-        counts = self._allowed.sum(axis=1)
-        tall, wide = counts[model.edges].T
-        columns = int(counts.sum() + tall @ wide)
+    def __init__(self, groups: Ints, edges: Ints) -> None:
+        self.groups, self.edges, self.counts = groups, edges, groups.max(axis=1) + 1
+        tall, wide = self.counts[edges].T
+        self.singles, self.pairs = int(self.counts.sum()), int(tall @ wide)
+        columns = self.singles + self.pairs
         check_memory(f"An LP with {columns:,} unknowns", BYTES_PER_COLUMN * columns)
+        self.single_starts, self.pair_starts = _starts(self.counts), _starts(tall * wide)
+        self._end_starts = len(groups) + _starts(np.concatenate([tall, wide])).reshape(2, -1)
 
-        self.variables, self.labels = np.nonzero(self._allowed)
-        self.edges, place = _runs(tall * wide)
-        i, k = np.divmod(place, wide[self.edges])
-        starts = _starts(counts)[model.edges]
-        self.first_labels = self.labels[starts[self.edges, 0] + i]
-        self.second_labels = self.labels[starts[self.edges, 1] + k]
-        pair_costs = model.pair_costs(self.first_labels, self.second_labels, self.edges)
-
-        singles, sizes = len(self.labels), np.concatenate([tall, wide])
-        ends, slot = _runs(sizes)
-        first_rows, second_rows = model.n_variables + _starts(sizes).reshape(2, -1)[:, self.edges]
-        pairs = np.arange(singles, columns)
-        rows = [self.variables, first_rows + i, second_rows + k, model.n_variables + np.arange(len(ends))]
-        places = [np.arange(singles), pairs, pairs, starts.T.ravel()[ends] + slot]
-        entries = np.repeat([1.0, -1.0], [singles + 2 * len(pairs), len(ends)])
-        self.programme = Programme(
-            np.concatenate([model.unary[self._allowed], pair_costs]),
+    def programme(self, single_costs: Floats, pair_costs: Floats) -> Programme:
+        tall, wide = self.counts[self.edges].T
+        edge, place = _runs(tall * wide)
+        i, k = np.divmod(place, wide[edge])
+        ends, group = _runs(np.concatenate([tall, wide]))
+        n, pairs = len(self.groups), self.singles + np.arange(self.pairs)
+        first_rows, second_rows = self._end_starts[:, edge]
+        rows = [_runs(self.counts)[0], first_rows + i, second_rows + k, n + np.arange(len(ends))]
+        places = [np.arange(self.singles), pairs, pairs, self.single_starts[self.edges.T.ravel()[ends]] + group]
+        entries = np.repeat([1.0, -1.0], [self.singles + 2 * self.pairs, len(ends)])
+        return Programme(
+            np.concatenate([single_costs, pair_costs]),
             sparse.csc_array((entries, (np.concatenate(rows), np.concatenate(places)))),
-            np.repeat([1.0, 0.0], [model.n_variables, len(ends)]),
+            np.repeat([1.0, 0.0], [n, len(ends)]),
         )
 
-    def marginals(self, values: Floats) -> Floats:
-        """The (variables, labels) part of a point."""
-        marginals = np.zeros(self._allowed.shape)
-        marginals[self._allowed] = values[: len(self.labels)]
-        return marginals / marginals.sum(axis=1, keepdims=True)
+    def single_costs(self, unary: Floats) -> Floats:
+        costs, present = np.full(self.singles, np.inf), self.groups != ABSENT
+        np.minimum.at(costs, (self.single_starts[:, None] + self.groups)[present], unary[present])
+        return costs
+
+    def pair_costs(self, model: Model, edges: Ints, first: Floats, second: Floats) -> Floats:
+        """From the tables of the model's `edges`, less `first` along their rows and `second` along columns."""
+        costs, step = np.full(self.pairs, np.inf), max(_CHUNK // model.n_labels**2, 1)
+        for start in range(0, len(edges), step):
+            part = np.s_[start : start + step]
+            places = self.groups, self.counts, self.edges[part], self.pair_starts[part]
+            _least(model.tables(edges[part]), first[part], second[part], *places, costs)
+        return costs
+
+    def masses(self, values: Floats) -> Floats:
+        """A point's mass on the group of each variable and label."""
+        return np.where(self.groups != ABSENT, values[self.single_starts[:, None] + self.groups], 0)
 
     def duals(self, row_duals: Floats) -> Floats:
-        """The duals of each edge's first end, as `dual_bound` takes them."""
-        duals = np.zeros(self._at_first.shape)
-        duals[self._at_first] = row_duals[len(self._allowed) :][: self._at_first.sum()]
-        return duals
+        """The duals of each edge's first end and label."""
+        groups = self.groups[self.edges[:, 0]]
+        return np.where(groups != ABSENT, row_duals[self._end_starts[0][:, None] + groups], 0)
+
+
+@kernel
+def _least(
+    tables: Floats, first: Floats, second: Floats, groups: Ints, counts: Ints, ends: Ints, starts: Ints, out: Floats
+) -> None:
+    for e in range(len(tables)):
+        rows, columns = groups[ends[e, 0]], groups[ends[e, 1]]
+        for i in range(len(rows)):
+            for k in range(len(columns) if rows[i] != ABSENT else 0):
+                if columns[k] != ABSENT:
+                    place = starts[e] + rows[i] * counts[ends[e, 1]] + columns[k]
+                    out[place] = min(out[place], tables[e, i, k] - first[e, i] - second[e, k])
 
 
 def _starts(sizes: Ints) -> Ints:

@@ -8,10 +8,10 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from rangelab.solvers.arrays import Floats
+from rangelab.solvers.arrays import Floats, one_hot
 from rangelab.solvers.errors import check_memory
+from rangelab.solvers.messages.bound import certify
 from rangelab.solvers.model import Model
-from rangelab.solvers.relaxation.certificate import certify
 from rangelab.solvers.relaxation.highs import Programme, minimise
 from rangelab.solvers.relaxation.polytope import BYTES_PER_COLUMN
 from rangelab.solvers.relaxation.rounding import DRAWS, offer_roundings, rounding_length
@@ -46,7 +46,7 @@ def lp(
     check_memory(f"The standard LP, with {unknowns:,} unknowns,", BYTES_PER_COLUMN * unknowns, "Use lp-fast.")
     if not e:  # cvxpy has no empty variables
         certify(run, np.zeros((0, h)))
-        run.offer_marginals((np.arange(h) == model.unary.argmin(axis=1)[:, None]).astype(float), 0.0)
+        run.offer_marginals(one_hot(model.unary.argmin(axis=1), h), 0.0)
         offer_roundings(run, length, draws, seed)
         return True
 

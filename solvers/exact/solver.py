@@ -1,0 +1,42 @@
+"""The optimum, proved by the cheapest means that fits the model."""
+
+from contextlib import suppress
+
+from rangelab.solvers.arrays import Floats
+from rangelab.solvers.costs import TruncatedConvex
+from rangelab.solvers.errors import TooLarge
+from rangelab.solvers.exact.elimination import eliminate
+from rangelab.solvers.guarantees import untruncated
+from rangelab.solvers.messages.graph import forest_order
+from rangelab.solvers.messages.solvers import bp
+from rangelab.solvers.moves.descent import alpha_expansion, range_swap
+from rangelab.solvers.relaxation.fast import narrow
+from rangelab.solvers.relaxation.highs import Solution, minimise
+from rangelab.solvers.relaxation.polytope import Polytope
+from rangelab.solvers.run import Run
+
+
+def exact(run: Run) -> bool:
+    model = run.model
+    if forest_order(model) is not None:
+        bp(run)
+        run.offer_bound(run.energy, "dynamic programming")
+        return True
+    if isinstance(model.pairwise, TruncatedConvex) and untruncated(model.pairwise, model.n_labels):
+        with suppress(TooLarge):
+            if range_swap(run, start="cheapest"):
+                run.offer_bound(run.energy, "minimum cut")
+                return True
+    _, core = narrow(run, lambda: run.proved)
+    if core and not run.proved:
+        with suppress(TooLarge):
+            alpha_expansion(run, start=run.labels)  # something good to return at a limit
+            if not run.proved and not run.expired:
+                core.close(_integral, lambda: run.proved)
+    return run.proved
+
+
+def _integral(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float) -> Solution:
+    return eliminate(polytope, singles, pairs) or minimise(
+        polytope.programme(singles, pairs)._replace(integers=polytope.singles), seconds
+    )
