@@ -31,6 +31,11 @@ class TruncatedConvex:
     def M(self) -> float:
         return self._M
 
+    @property
+    def listed(self) -> int:
+        """How many values of d were given; past them it goes on in a straight line."""
+        return 2 if callable(self._d) else len(self._d)
+
     def distances(self, count: int) -> Floats:
         """d(0), ..., d(count - 1), not truncated."""
         if callable(self._d):
@@ -44,8 +49,8 @@ class TruncatedConvex:
 
     def fitted(self, labels: int) -> "TruncatedConvex":
         """This cost for a model with so many labels. It holds numbers only, so it can be stored."""
-        if callable(self._d):
-            return TruncatedConvex(self.distances(max(labels, 2)), self.M)
+        if callable(self._d):  # as far as the bound of an interval over all labels looks
+            return TruncatedConvex(self.distances(labels + 2), self.M)
         if len(self._d) < labels and self._d[-1] < self.M:
             raise InputError(
                 f"The list d has {len(self._d)} entries and ends at {self._d[-1]:g}: "
@@ -122,15 +127,18 @@ class Tables:
         return f"Tables({len(self.costs)} of {self.costs.shape[1]}x{self.costs.shape[2]})"
 
 
-DISTANCES = ("linear", "quadratic", "potts")
+DISTANCES = ("linear", "quadratic", "potts", "huber")
 
 
-def named_cost(distance: str, M: float | None = None) -> TruncatedConvex:
+def named_cost(distance: str, M: float | None = None, delta: float = 2) -> TruncatedConvex:
     """The cost that a command line, a config or a file names. Without M nothing is truncated."""
     if check_choice("distance", distance.strip().lower(), DISTANCES) == "potts":
         if M not in (None, 1):
             raise InputError(f"The Potts distance has M = 1; got M = {M!r}.")
         return Potts()
+    if distance.strip().lower() == "huber":
+        check_positive("delta", delta)
+        return TruncatedConvex(lambda x: min(x, delta) * (x - min(x, delta) / 2), np.inf if M is None else M)
     kind = TruncatedLinear if distance.strip().lower() == "linear" else TruncatedQuadratic
     return kind(np.inf if M is None else M)
 

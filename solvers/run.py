@@ -51,10 +51,20 @@ class Run:
         return self.energy - self.lower_bound < 1 - 1e-6 and self.model.whole
 
     @property
+    def lp_at_most(self) -> float:
+        """The cost of the cheapest feasible point of the LP; a labelling is one."""
+        return min(self.energy, math.inf if self.relaxed_energy is None else self.relaxed_energy)
+
+    @property
+    def lp_value(self) -> float | None:
+        """The LP's optimum, once a certified bound and a feasible point meet."""
+        known = self.duals is not None and self.lp_at_most < math.inf and self.lp_bracket <= 1e-7
+        return self.lp_at_most if known else None
+
+    @property
     def lp_bracket(self) -> float:
         """The width of the bracket on the LP's optimum, as a share of its upper end."""
-        upper = min(self.energy, math.inf if self.relaxed_energy is None else self.relaxed_energy)
-        if upper in (0, math.inf):
+        if (upper := self.lp_at_most) in (0, math.inf):
             return 0.0 if upper == 0 or self.dual_bound == math.inf else 1.0
         return 1 - max(self.dual_bound, 0.0) / upper
 

@@ -73,13 +73,8 @@ def solve(
         duals=run.duals,
         marginals=run.marginals,
         relaxed_energy=None if run.relaxed_energy is None else run.relaxed_energy + model.floor,
-        lp_value=_lp_value(model, run),
+        lp_value=None if run.lp_value is None else run.lp_value + model.floor,
     )
-
-
-def _lp_value(model: Model, run: Run) -> float | None:
-    upper = min(run.energy, math.inf if run.relaxed_energy is None else run.relaxed_energy)
-    return upper + model.floor if upper < math.inf and run.duals is not None and run.lp_bracket <= 1e-7 else None
 
 
 def _above_floor(model: Model, bound: float | None) -> float | None:

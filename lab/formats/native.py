@@ -30,7 +30,7 @@ def model_arrays(model: Model) -> dict[str, NDArray[Any]]:
     else:
         arrays["M"] = cost.M
         if cost.name == "convex":
-            arrays["d"] = cost.listed
+            arrays["d"] = cost.distances(max(model.n_labels, cost.listed))
     if model.mask is not None:
         arrays["mask"] = model.mask
     return {name: np.asarray(value) for name, value in arrays.items()}

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from rangelab.solvers.arrays import Floats
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import TooLarge
@@ -14,6 +16,11 @@ from rangelab.solvers.relaxation.fast import narrow
 from rangelab.solvers.relaxation.highs import Solution, minimise
 from rangelab.solvers.relaxation.polytope import Polytope
 from rangelab.solvers.run import Run
+
+# Where nothing is forbidden, HiGHS's heuristics and presolve take most of its time and find little.
+_PROOF_ONLY = {"presolve": "off", "mip_heuristic_effort": 0.0} | {
+    f"mip_heuristic_run_{name}": False for name in ("rins", "rens", "root_reduced_cost", "feasibility_jump")
+}
 
 
 def exact(run: Run) -> bool:
@@ -37,6 +44,7 @@ def exact(run: Run) -> bool:
 
 
 def _integral(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float) -> Solution:
-    return eliminate(polytope, singles, pairs) or minimise(
-        polytope.programme(singles, pairs)._replace(integers=polytope.singles), seconds
-    )
+    if solution := eliminate(polytope, singles, pairs):
+        return solution
+    programme = polytope.programme(singles, pairs)._replace(integers=polytope.singles)
+    return minimise(programme if np.isinf(pairs).any() else programme._replace(settings=_PROOF_ONLY), seconds)

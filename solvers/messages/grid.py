@@ -37,6 +37,8 @@ class Grid:
         self._tile = make_tile(cost, labels, np.float32)
         self._tile.cost[:] /= (top := self._tile.cost[-1])
         self._planes = rows((_tiles(model), 3, labels), np.float32)
+        self.messages = self._planes.reshape(_tiles(model), -1)  # each row begins with so many of them:
+        self.message_count = UNARY * labels * LANES
         self._coefficients = rows((_tiles(model), 5), np.float32)
         self._coefficients[tile[first], plane, lane[first]] = model.weights * (top * self._scale)
         self._coefficients[tile[second], 2 + plane, lane[second]] = model.weights * (top * self._scale)

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.compiled import kernel
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.messages.batch import make_batch
@@ -15,17 +18,21 @@ from rangelab.solvers.messages.grid import Grid
 from rangelab.solvers.model import Model
 from rangelab.solvers.run import Run
 
-__all__ = ["Passing", "forest_order"]
-
 _WORTH_A_GRID = 4  # iterations; fewer do not repay copying the messages in and out
 
 
 class Passing:
-    """The messages of a normalised model. On a forest, one iteration of either kind is exact."""
+    """The messages of a normalised model. On a forest, one iteration of either kind is exact.
 
-    def __init__(self, model: Model, reweighted: bool = True, duals: Floats | None = None) -> None:
+    With `momentum`, messages go on in the direction of their last change. The bound may then dip, but it
+    climbs several times faster.
+    """
+
+    def __init__(
+        self, model: Model, reweighted: bool = True, duals: Floats | None = None, momentum: float = 0.0
+    ) -> None:
         check_memory(f"Message passing on {model!r}", 8 * model.n_labels * (4 * model.n_edges))
-        self.model = model
+        self.model, self._momentum = model, momentum
         order = forest_order(model)
         self.on_forest = order is not None
         self._schedule = make_schedule(model, np.arange(model.n_variables) if order is None else order)
@@ -55,11 +62,16 @@ class Passing:
         scratch = np.empty((1, self.model.n_labels))
         if grid:
             grid.load(self._messages, self._shares)
-        for _ in range(iterations - 1):
+        messages = grid.messages if grid else self._messages
+        count = grid.message_count if grid else self.model.n_labels
+        earlier = messages[:, : count if self._momentum else 0].copy()
+        for done in range(1, iterations):
             if expired():
                 break
             for step in (1, -1):
-                grid.sweep(step) if grid else self._sweep(self._messages, scratch, step)
+                grid.sweep(step) if grid else self._sweep(messages, scratch, step)
+            if self._momentum and done % 2 == 0 and done < 0.9 * iterations:  # then let them settle
+                _coast(messages, earlier, messages.dtype.type(self._momentum))
         if grid:
             grid.save(self._messages)
         for step in (1, -1) if iterations else ():
@@ -107,3 +119,11 @@ class Passing:
         if len(edges := self._reversed):
             turned[edges] = other_ends(self.model, turned[edges], edges, side, self.forbidden)
         return turned
+
+
+@kernel
+def _coast(messages: NDArray[Any], earlier: NDArray[Any], momentum: float) -> None:
+    for row in range(len(earlier)):
+        now, before = messages[row], earlier[row]
+        for i in range(len(before)):
+            now[i], before[i] = now[i] + momentum * (now[i] - before[i]), now[i]

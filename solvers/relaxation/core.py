@@ -18,11 +18,12 @@ from rangelab.solvers.run import OPTIMALITY, Run
 # These choose where to begin. They change the time taken, never the answer.
 _KEPT = 3  # labels that each variable keeps apart, at least
 _MARGIN = 2  # rings of neighbours around what is undecided
+_FARTHEST = 12  # rings added at a time, at most
 _TIED = 0.1  # a lead over the second label below this share of the usual one is a tie
 
 
 def relaxed(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float) -> Solution:
-    return minimise(polytope.programme(singles, pairs)._replace(presolve=False), seconds)
+    return minimise(polytope.programme(singles, pairs)._replace(settings={"presolve": "off"}), seconds)
 
 
 class Core:
@@ -34,14 +35,9 @@ class Core:
         self._joined = joined + joined.T
         lead = np.partition(slack.beliefs, 1, axis=1)[:, 1]
         usual = np.median(lead[lead < np.inf]) if lead.min() < np.inf else 0.0
-        undecided = self._reached(slack.undecided(self._allowance / 2), lead <= _TIED * usual)
+        undecided = self._around(slack.undecided(self._allowance / 2), _FARTHEST, lead <= _TIED * usual)
         self._inside = self._around(undecided, _MARGIN)
-        self._kept = np.maximum((slack.beliefs <= usual).sum(axis=1), _KEPT)
-
-    def unknowns(self) -> Floats:
-        """About how many each piece's programme has."""
-        ends = self.slack.model.edges
-        return np.array([(self._kept[ends[edges]] + 1.0).prod(axis=1).sum() for _, edges in self._pieces()])
+        self._kept = (slack.beliefs <= usual).sum(axis=1).clip(_KEPT, 2 * _KEPT)
 
     def close(self, minimiser: Minimiser, settled: Callable[[], bool], bracket: bool = False) -> bool:
         """Solve and grow until `settled`, or until nothing asks for more. False if time ran out.
@@ -109,16 +105,9 @@ class Core:
         self._inside |= self._around(pulled, 2**rounds)
         return bool(short.any() or pulled.any())
 
-    def _reached(self, seeds: Bools, passable: Bools) -> Bools:
-        variables = np.flatnonzero(seeds | passable)
-        piece = connected_components(self._joined[variables][:, variables], directed=False)[1]
-        reached = seeds.copy()
-        reached[variables] = np.isin(piece, piece[seeds[variables]])
-        return reached
-
-    def _around(self, chosen: Bools, steps: int) -> Bools:
-        for _ in range(min(steps, 16)):
-            chosen = chosen | self._joined @ chosen
+    def _around(self, chosen: Bools, steps: int, passable: Bools | bool = True) -> Bools:
+        for _ in range(min(steps, _FARTHEST)):
+            chosen = chosen | (self._joined @ chosen & passable)
         return chosen
 
 

@@ -3,6 +3,8 @@
 import math
 import threading
 import time
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import highspy
@@ -23,7 +25,7 @@ class Programme(NamedTuple):
     matrix: sparse.csc_array
     totals: Floats
     integers: int = 0  # so many columns, from the first, are whole numbers
-    presolve: bool = True
+    settings: Mapping[str, Any] = MappingProxyType({})  # HiGHS's options
 
 
 class Solution(NamedTuple):
@@ -68,11 +70,11 @@ def minimise(programme: Programme, seconds: float) -> Solution:
 
 def load(programme: Programme) -> highspy.Highs:
     """A silent, single-threaded HiGHS that holds this programme."""
-    costs, matrix, totals, integers, _ = programme
+    costs, matrix, totals, integers, settings = programme
     highs = highspy.Highs()
     options: dict[str, Any] = {"output_flag": False, "threads": 1, "infinite_cost": math.inf}
     options |= {"mip_rel_gap": 0.0, "mip_abs_gap": 0.0, "dual_feasibility_tolerance": 1e-9}
-    options["presolve"] = "choose" if programme.presolve else "off"
+    options |= settings
     for name, value in options.items():
         highs.setOptionValue(name, value)
     forbidden = np.isinf(costs)

@@ -1,0 +1,81 @@
+"""What `verify` returns."""
+
+import html
+import os
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.model import Model
+from rangelab.solvers.result import Result
+
+Outcome = Literal["holds", "violated", "undecided", "no-guarantee"]
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """One check that ran. `margin` is the room that is left, in energy; it is negative past the limit."""
+
+    outcome: Outcome
+    margin: float
+    detail: str
+    witness: Ints | None = None  # for a violation, the labelling that shows it
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict:
+    """`ratio` is (energy - floor) / (lower_bound - floor), and `bound` the factor that it is held to.
+
+    `ceiling` is a certified lower bound on the ceiling C; on small models it is C itself.
+    """
+
+    model: Model
+    labels: Ints
+    energy: float
+    lower_bound: float
+    ratio: float
+    bound: float | None
+    interval: int | None
+    ceiling: float | None
+    checks: dict[str, Check]
+    result: Result | None = None
+    certificates: dict[str, Floats] = field(default_factory=dict)  # duals: "duals" and "ceiling_duals"
+
+    @property
+    def outcome(self) -> Outcome:
+        outcomes = {check.outcome for check in self.checks.values()}
+        if "violated" in outcomes or "undecided" in outcomes:
+            return "violated" if "violated" in outcomes else "undecided"
+        return "holds" if self.checks.keys() - {"honesty"} else "no-guarantee"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, the labelling and the dual numbers to one file, for `rangelab check`."""
+        from rangelab.verification.proof import save_proof
+
+        save_proof(self, path)
+
+    def _rows(self) -> list[tuple[str, str]]:
+        facts: dict[str, Any] = {"energy": self.energy, "lower bound": self.lower_bound, "ratio": self.ratio}
+        facts |= {"bound": self.bound, "interval": self.interval, "ceiling": self.ceiling}
+        rows = [("verdict", self.outcome), *((k, f"{v:.10g}") for k, v in facts.items() if v is not None)]
+        for name, check in self.checks.items():
+            rows.append((f"{name} check", f"{check.outcome}, margin {check.margin:.6g}: {check.detail}"))
+            if check.witness is not None:
+                rows.append(("  witness", self._changes(check.witness)))
+        return rows
+
+    def _changes(self, witness: Ints) -> str:
+        places = np.argwhere(witness != self.labels)
+        shown = [f"{at.tolist()}: {self.labels[*at]} -> {witness[*at]}" for at in places[:10]]
+        more = f" and {len(places) - 10} more" if len(places) > 10 else ""
+        return f"energy {self.model.energy(witness):.10g} by changing {', '.join(shown) or 'no label'}{more}"
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name:<19}{value}" for name, value in self._rows())
+
+    def _repr_html_(self) -> str:
+        cell = '<td style="text-align:left">'
+        rows = (f"<tr><th>{name}</th>{cell}{html.escape(value)}</td></tr>" for name, value in self._rows())
+        return f"<table>{''.join(rows)}</table>"

@@ -1,0 +1,129 @@
+"""Which checks a claim calls for, and the verdict that they add up to."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+
+from numpy.typing import ArrayLike
+
+from rangelab.solvers.custom import check_factor
+from rangelab.solvers.errors import InputError, TooLarge, check_choice, check_positive
+from rangelab.solvers.guarantees import bound, interval_length
+from rangelab.solvers.model import Model, check_model
+from rangelab.solvers.result import Claim, Result
+from rangelab.verification import statements
+from rangelab.verification.case import Case
+from rangelab.verification.checks import ceiling, honesty, ratio
+from rangelab.verification.evidence import Evidence
+from rangelab.verification.fixed_point import fixed_point
+from rangelab.verification.verdict import Check, Verdict
+
+CHECKS: dict[str, Callable[[Case], Check]] = {
+    "honesty": honesty,
+    "ratio": ratio,
+    "ceiling": ceiling,
+    "fixed-point": fixed_point,
+    "paper-factor": statements.paper_factor,
+    "progress": statements.progress,
+    "rounding": statements.rounding,
+    "swap": statements.swap,
+    "smooth": statements.smooth,
+}
+_OF_FINISHED_RUNS = ("ratio", "ceiling", "fixed-point", "paper-factor")
+
+
+def verify(
+    model: Model,
+    answer: Result | ArrayLike,
+    *,
+    interval: int | str | None = None,
+    factor: float | None = None,
+    checks: Sequence[str] | None = None,
+    time_limit: float = 120,
+    evidence: Evidence | None = None,
+) -> Verdict:
+    """Hold a result to what its solver claims, or any labelling to Range Expansion's factor or to `factor`.
+
+    `checks` names the checks to run; a result's honesty is always checked. What is not decided after
+    `time_limit` seconds is `undecided`. Pass one `Evidence(model)` to many calls to share their work.
+
+    >>> from rangelab import Model, Potts
+    >>> model = Model([[0, 3], [1, 0]], [(0, 1)], Potts(), weights=2)
+    >>> verify(model, [0, 1], factor=2).outcome, verify(model, [1, 1], factor=2).outcome
+    ('holds', 'violated')
+    """
+    result = answer if isinstance(answer, Result) else None
+    labels = check_model(model).flatten(answer.labels if isinstance(answer, Result) else answer)
+    claim = _claim(model, result, interval, factor, checks)
+    evidence = Evidence(model) if evidence is None else evidence
+    if evidence.original is not model:
+        raise InputError("The evidence is for another model.")
+    evidence.allow(check_positive("time_limit", time_limit))
+    evidence.learn(result or Result(labels, math.nan))
+    evidence.glance()
+
+    case = Case(evidence, labels, evidence.model.energy(labels), claim.factor, claim.interval, result)
+    ran = {name: _run(name, case) for name in CHECKS if name in claim.checks}
+    charged = evidence.ceilings[case.length] if "ceiling" in ran and case.length in evidence.ceilings else None
+    duals = {"duals": evidence.duals, "ceiling_duals": charged.duals if charged else None}
+    lower = min(evidence.lower, evidence.energy)
+    return Verdict(
+        model,
+        model.unflatten(labels),
+        model.energy(labels),
+        lower + model.floor,
+        energy_ratio(case.excess, lower),
+        claim.factor,
+        claim.interval,
+        charged.lower + model.floor if charged else None,
+        ran,
+        result,
+        {name: values for name, values in duals.items() if values is not None},
+    )
+
+
+def energy_ratio(excess: float, lower: float) -> float:
+    """0/0 is 1, and anything more over 0 is infinite."""
+    return 1.0 if excess <= lower else excess / lower if lower > 0 else math.inf
+
+
+def check_names(checks: Sequence[str]) -> tuple[str, ...]:
+    names = tuple(check_choice("check", name, CHECKS) for name in ([checks] if isinstance(checks, str) else checks))
+    if not names:
+        raise InputError(f"checks is empty. Valid choices: {', '.join(CHECKS)}.")
+    return names
+
+
+def _claim(
+    model: Model,
+    result: Result | None,
+    interval: int | str | None,
+    factor: float | None,
+    checks: Sequence[str] | None,
+) -> Claim:
+    claim = result.claim if result else Claim()
+    names = claim.checks if checks is None else check_names(checks)
+    if checks is None and (interval is not None or factor is not None):
+        names = (*names, "ratio")
+    length, claimed = claim.interval, claim.factor
+    needs_length = length is None and bool({*names} & {"ceiling", "fixed-point"})
+    if interval is not None or needs_length or ("ratio" in names and claimed is None and factor is None):
+        length = interval_length(model.convex, interval, model.n_labels)
+        if interval is not None or claimed is None:
+            claimed = bound(model.convex, length, labels=model.n_labels)
+    claimed = claimed if factor is None else check_factor(factor)
+    if result is None and "honesty" in names:
+        raise InputError("The honesty check needs a Result: a labelling alone reports nothing.")
+    if claimed == math.inf:  # then the ratio promises nothing
+        names = tuple(name for name in names if name != "ratio")
+    return Claim(claimed, length, (*names, "honesty") if result else names)
+
+
+def _run(name: str, case: Case) -> Check:
+    try:
+        check = CHECKS[name](case)
+    except TooLarge as refusal:
+        return Check("undecided", 0.0, str(refusal))
+    if check.outcome == "violated" and name in _OF_FINISHED_RUNS and case.result and case.result.status == "limit":
+        return dataclasses.replace(check, outcome="undecided", detail=f"the run was stopped early; {check.detail}")
+    return check
