@@ -13,7 +13,7 @@ from rangelab.solvers.errors import InputError
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same extension; it takes the place of `path` if all goes well."""
     target = writable(path)
-    scratch = target.with_name(f".{secrets.token_hex(8)}{target.suffix}")
+    scratch = target.with_name(f".{secrets.token_hex(8)}{Path(path).suffix.lower()}")
     try:
         yield scratch
         scratch.replace(target)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from rangelab.solvers.costs import TruncatedConvex
-from rangelab.solvers.errors import Unsupported, check_choice, check_count, check_positive
+from rangelab.solvers.errors import InputError, Unsupported, check_choice, check_count, check_positive
 from rangelab.solvers.guarantees import bound, check_interval, interval_length
 from rangelab.solvers.model import Model
 from rangelab.solvers.result import Claim
@@ -62,6 +62,12 @@ def _check_start(start: object) -> object:
     return check_choice("start", start, [*STARTS, *SOLVERS]) if isinstance(start, str) else start
 
 
+def _check_tolerance(tolerance: object) -> float:
+    if (share := check_positive("tolerance", tolerance)) >= 1:
+        raise InputError(f"tolerance is a share of the energy, so it must be below 1; got {tolerance!r}.")
+    return share
+
+
 _OPTIONS: dict[str, Callable[[Any], Any]] = {
     "interval": check_interval,
     "start": _check_start,
@@ -71,7 +77,7 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
     "iterations": partial(check_count, "iterations"),
     "rounding": partial(check_choice, "rounding", choices=["interval", "kleinberg-tardos", "threshold"]),
     "draws": partial(check_count, "draws"),
-    "tolerance": partial(check_positive, "tolerance"),
+    "tolerance": _check_tolerance,
 }
 _MOVE = ("start", "order", "seed", "engine")
 _ROUNDING = ("rounding", "interval", "draws", "seed")
@@ -163,7 +169,7 @@ SOLVERS = {
         Solver(
             "exact",
             "exact.solver:exact",
-            (),
+            ("tolerance",),
             "Bounds and moves, then an integer programme on what stays undecided.",
             "the optimum",
             "Savchynskyy, Kappes, Swoboda and Schnörr, Global MAP-Optimality by Shrinking the "

@@ -1,6 +1,7 @@
 """Our own format: a NumPy .npz archive of plain arrays, which holds any model exactly."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,31 @@ from numpy.typing import NDArray
 
 from rangelab.solvers.arrays import as_numbers, frozen
 from rangelab.solvers.costs import Potts, Tables, TruncatedConvex, named_cost
-from rangelab.solvers.errors import InputError, check_choice
+from rangelab.solvers.errors import InputError, check_choice, check_memory
 from rangelab.solvers.model import Model
 
 VERSION = 1
 
 
-def model_arrays(model: Model) -> dict[str, NDArray[Any]]:
+def read_npz(path: Path) -> Model:
+    """A proof file holds its model in the same way, so it can be read too."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            check_memory("Unpacking it", sum(member.file_size for member in archive.zip.infolist()))
+            arrays = dict(archive)
+    except InputError:
+        raise
+    except Exception as error:  # zipfile, zlib and numpy raise many kinds on a damaged file
+        raise InputError(f"it is not a .npz archive of plain arrays, or is damaged: {error}") from None
+    return model_from_arrays(arrays)
+
+
+def write_npz(model: Model, path: Path) -> None:
+    with path.open("wb") as file:
+        np.savez_compressed(file, **model_arrays(model))
+
+
+def model_arrays(model: Model) -> dict[str, Any]:
     """The model as named arrays, none of which needs pickling."""
     cost = model.pairwise
     arrays: dict[str, Any] = {

@@ -25,7 +25,7 @@ from rangelab.verification.tables import all_intervals, expansion_table, mixed_d
 Table = Callable[[TruncatedConvex, int, int, int, int], ArrayLike]  # (cost, low, high, fa, fb)
 
 _TIE_BREAK = 1e-7
-_SECONDS_AT_20_LABELS = 30  # with L = 3
+_SECONDS_AT_20_LABELS = 42  # with L = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def worst_case(
 
 
 def estimated_seconds(labels: int, length: int) -> float:
-    return float(_SECONDS_AT_20_LABELS * (min(labels, 1e6) / 20) ** 6 * (min(length, labels) / 3) ** 2)
+    return float(_SECONDS_AT_20_LABELS * (min(labels, 1e6) / 20) ** 5 * (min(length, labels) / 3) ** 3)
 
 
 def _tables(cost: TruncatedConvex, h: int, low: int, high: int, table: Table | None) -> Floats:

@@ -15,7 +15,7 @@ from rangelab.solvers.moves.descent import alpha_expansion, range_swap
 from rangelab.solvers.relaxation.fast import narrow
 from rangelab.solvers.relaxation.highs import Solution, minimise
 from rangelab.solvers.relaxation.polytope import Polytope
-from rangelab.solvers.run import Run
+from rangelab.solvers.run import OPTIMALITY, Run
 
 # Where nothing is forbidden, HiGHS's heuristics and presolve take most of its time and find little.
 _PROOF_ONLY = {"presolve": "off", "mip_heuristic_effort": 0.0} | {
@@ -23,7 +23,8 @@ _PROOF_ONLY = {"presolve": "off", "mip_heuristic_effort": 0.0} | {
 }
 
 
-def exact(run: Run) -> bool:
+def exact(run: Run, tolerance: float = OPTIMALITY) -> bool:
+    """With a `tolerance`, stop once the energy is proved to be within that share of the optimum."""
     model = run.model
     if forest_order(model) is not None:
         bp(run)
@@ -34,13 +35,17 @@ def exact(run: Run) -> bool:
             if range_swap(run, start="cheapest"):
                 run.offer_bound(run.energy, "minimum cut")
                 return True
-    _, core = narrow(run, lambda: run.proved)
-    if core and not run.proved:
+
+    def settled() -> bool:
+        return run.proved or (run.lower_bound or 0) >= run.energy * (1 - tolerance)
+
+    _, core = narrow(run, settled, tolerance)
+    if core and not settled():
         with suppress(TooLarge):
             alpha_expansion(run, start=run.labels)  # something good to return at a limit
-            if not run.proved and not run.expired:
-                core.close(_integral, lambda: run.proved)
-    return run.proved
+            if not settled() and not run.expired:
+                core.close(_integral, settled)
+    return settled()
 
 
 def _integral(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float) -> Solution:
