@@ -9,6 +9,10 @@ from rangelab.solvers.arrays import Floats, Ints
 Status = Literal["optimal", "converged", "limit", "infeasible"]
 
 
+def fractional_share(marginals: Floats | None) -> float | None:
+    return None if marginals is None else float((marginals.max(axis=1) < 1 - 1e-6).mean())
+
+
 class Point(NamedTuple):
     """The best energy and bound after so many seconds. `pandas.DataFrame(result.trace)` tabulates them."""
 
@@ -49,7 +53,7 @@ class Result:
     @property
     def fractional_share(self) -> float | None:
         """The share of variables that the LP point splits between labels."""
-        return None if self.marginals is None else float((self.marginals.max(axis=1) < 1 - 1e-6).mean())
+        return fractional_share(self.marginals)
 
     @property
     def integrality_gap(self) -> float | None:

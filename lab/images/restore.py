@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from rangelab.images.pixels import (
+    Bytes,
     Crop,
     Source,
     Window,
@@ -17,6 +18,11 @@ from rangelab.solvers.errors import InputError, check_memory
 from rangelab.solvers.model import Model
 
 LEVELS = 256
+
+
+def grey_levels(image: Source, *, crop: Crop | None = None, scale: float = 1) -> Bytes:
+    colours, _ = read_colours(image, "image")
+    return Window(colours, crop, scale).averaged(np.asarray(Image.fromarray(colours).convert("L")))
 
 
 def restore_model(
@@ -47,6 +53,6 @@ def restore_model(
     known = window.everywhere(known)
     if not known.any():
         raise InputError("Every pixel is missing. The mask must be 0 (black) only where pixels are missing.")
-    grey = window.averaged(np.asarray(Image.fromarray(colours).convert("L")))
+    grey = grey_levels(colours, crop=crop, scale=scale)
     levels = np.arange(LEVELS, dtype=np.int32)
     return Model.grid(np.square(levels - grey[..., None]) * known[..., None], cost, weight)

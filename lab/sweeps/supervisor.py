@@ -11,7 +11,6 @@ import sys
 import time
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -30,19 +29,18 @@ _WATCH_SECONDS = 0.1
 class Supervisor:
     """Performs one task at a time in a worker, which it starts when there is none.
 
-    `memory_limit` is in GiB. The worker looks for the sweep's input files below `root`.
+    `memory_limit` is in GiB.
     """
 
-    def __init__(self, memory_limit: float | None = None, root: Path = Path("/")) -> None:
+    def __init__(self, memory_limit: float | None = None) -> None:
         self._memory_limit = memory_limit or 0.8 * psutil.virtual_memory().total / 2**30
-        self._root = root
         self._worker: _Worker | None = None
         self._closed = False
 
     def perform(self, task: Task) -> Any:
         """What the task returns, or a `Failure` that says why it did not."""
         if self._worker is None:
-            self._worker = _Worker(self._root)
+            self._worker = _Worker()
         worker = self._worker
         try:
             reply = Failure("The sweep was stopped.") if self._closed else self._await(worker, task)
@@ -78,13 +76,13 @@ class Supervisor:
 
 
 class _Worker:
-    def __init__(self, root: Path) -> None:
+    def __init__(self) -> None:
         self.connection, theirs = Pipe()
         # In a process group of their own, they do not see the terminal's Ctrl-C.
         self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-u", "-P", "-m", "rangelab.sweeps.worker", str(theirs.fileno()), str(root)],
+                [sys.executable, "-u", "-P", "-m", "rangelab.sweeps.worker", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what a solver prints stays out of the table
                 pass_fds=[theirs.fileno()],

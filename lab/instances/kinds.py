@@ -1,0 +1,236 @@
+"""The kinds of instance that a config can ask for: their keys, their defaults, and how each is built."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+import rangelab
+from rangelab.instances.hard import check_trap, sparse, trap
+from rangelab.instances.instance import Instance
+from rangelab.instances.synthetic import TOPOLOGIES, random_field, random_graph
+from rangelab.solvers.costs import DISTANCES, TruncatedConvex, named_cost
+from rangelab.solvers.errors import InputError, check_choice
+from rangelab.solvers.model import MAX_LABELS
+
+Count = Annotated[int, Field(ge=1)]
+Labels = Annotated[int, Field(ge=1, le=MAX_LABELS)]
+Positive = Annotated[float, Field(gt=0)]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Files = Mapping[str, Path]
+
+
+def _one_of(what: str, choices: tuple[str, ...]) -> AfterValidator:
+    return AfterValidator(lambda value: check_choice(what, value.strip().lower(), choices))
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+class Span(Strict):
+    low: Finite
+    high: Finite
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high:
+            raise InputError(f"low is {self.low:g}, which is above high.")
+        return self
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.low, self.high
+
+
+class Kind(Strict):
+    seeded: ClassVar[bool] = False
+    file_keys: ClassVar[tuple[str, ...]] = ()
+
+    def build(self, seed: int, files: Files) -> Instance:
+        raise NotImplementedError
+
+    def columns(self, seed: int) -> dict[str, Any]:
+        """What every row says of the instance, whether or not it is an axis."""
+        return {}
+
+
+class _Convex(Kind):
+    usual_M: ClassVar[Mapping[str, float]] = {"linear": 5, "quadratic": 25, "huber": 8}
+
+    distance: Annotated[str, _one_of("distance", DISTANCES)] = "linear"
+    d: list[Finite] | None = None
+    delta: Positive = 2
+    M: Positive | Span | None = None
+    labels: Labels = 20
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if self.d is not None and "distance" in self.model_fields_set:
+            raise InputError("Give distance or d, not both.")
+        if "delta" in self.model_fields_set and self.distance != "huber":
+            raise InputError('delta belongs to distance = "huber".')
+        if isinstance(self.M, Span) and not (self.M.low >= 1 and self.M.low % 1 == self.M.high % 1 == 0):
+            raise InputError("M is drawn between whole numbers, at least 1.")
+        self._cost(self.M.high if isinstance(self.M, Span) else self.M).fitted(self.labels)
+        return self
+
+    def cost(self, seed: int) -> TruncatedConvex:
+        if isinstance(self.M, Span):
+            return self._cost(int(np.random.default_rng([seed, 1]).integers(int(self.M.low), int(self.M.high) + 1)))
+        return self._cost(self.M)
+
+    def _cost(self, M: float | None) -> TruncatedConvex:
+        if self.d is not None:
+            return TruncatedConvex(self.d, np.inf if M is None else M)
+        return named_cost(self.distance, self.usual_M.get(self.distance) if M is None else M, self.delta)
+
+    def columns(self, seed: int) -> dict[str, Any]:
+        return {"distance": self.distance if self.d is None else "convex", "M": self.cost(seed).M, "labels": self.labels}
+
+
+class _Random(_Convex):
+    seeded = True
+
+    unary: Span = Span(low=0, high=10)
+    weights: Span = Span(low=0, high=5)
+
+    @model_validator(mode="after")
+    def _not_negative(self) -> Self:
+        if self.weights.low < 0:
+            raise InputError("weights cannot be negative.")
+        return self
+
+
+class Grid(_Random):
+    height: Count = 10
+    width: Count = 10
+
+    def build(self, seed: int, files: Files) -> Instance:
+        size = self.height, self.width, self.labels
+        return Instance(random_field(*size, self.cost(seed), seed, self.unary.ends, self.weights.ends))
+
+
+class Graph(_Random):
+    topology: Annotated[str, _one_of("topology", TOPOLOGIES)] = "random"
+    variables: Count = 20
+    degree: Weight = 4
+
+    def build(self, seed: int, files: Files) -> Instance:
+        graph = self.topology, self.variables, self.labels
+        return Instance(random_graph(*graph, self.cost(seed), seed, self.unary.ends, self.weights.ends, self.degree))
+
+
+class Sparse(_Convex):
+    seeded = True
+
+    variables: Count = 6
+    labels: Labels = 10
+    parts: Count = 1
+    interval: Count | None = None
+
+    def build(self, seed: int, files: Files) -> Instance:
+        return sparse(self.cost(seed), seed, self.variables, self.labels, self.interval, self.parts)
+
+
+class WorstCase(_Convex):
+    usual_M: ClassVar[Mapping[str, float]] = {"linear": 2, "quadratic": 4, "huber": 4}
+
+    labels: Annotated[int, Field(ge=2)] = 6
+    interval: Count | None = None
+
+    def build(self, seed: int, files: Files) -> Instance:
+        worst = rangelab.worst_case(self.cost(seed), self.labels, self.interval)
+        return Instance(worst.model, worst.start, worst.interval, worst.ratio)
+
+
+class Trap(Kind):
+    distance: Annotated[str, _one_of("distance", ("linear",))] = "linear"
+    M: int = 3
+    interval: int | None = None
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        check_trap(self.M, self.interval)
+        return self
+
+    def build(self, seed: int, files: Files) -> Instance:
+        return trap(self.M, self.interval)
+
+    def columns(self, seed: int) -> dict[str, Any]:
+        return {"distance": self.distance, "M": self.M}
+
+
+class _Image(_Convex):
+    truth: str | None = None
+    crop: Annotated[list[int], Field(min_length=4, max_length=4)] | None = None
+    scale: Annotated[float, Field(gt=0, le=1)] = 1
+
+
+class Stereo(_Image):
+    file_keys = ("left", "right", "truth")
+    usual_M: ClassVar[Mapping[str, float]] = {"linear": 10, "quadratic": 100, "huber": 18}
+
+    left: str
+    right: str
+    truth_scale: Positive | None = None
+    weight: Weight = 50
+    cap: Positive = 45
+    contrast: Weight = 1
+    contrast_threshold: Weight = 8
+
+    def build(self, seed: int, files: Mapping[str, Any]) -> Instance:
+        from rangelab import images
+
+        views, window = (files["left"], files["right"]), self.model_dump(include={"crop", "scale"})
+        energy = self.model_dump(include={"labels", "weight", "cap", "contrast", "contrast_threshold"})
+        model = images.stereo_model(*views, cost=self.cost(seed), **energy, **window)
+        if "truth" not in files:
+            return Instance(model, shows="disparity")
+        truth = images.true_disparities(files["truth"], *views, self.truth_scale, **window)
+        picture = images.disparity_picture(truth, self.labels)
+        return Instance(model, shows="disparity", true_disparities=truth, true_picture=picture)
+
+
+class Restore(_Image):
+    file_keys = ("image", "mask", "truth")
+    usual_M: ClassVar[Mapping[str, float]] = {"linear": 14, "quadratic": 200, "huber": 26}
+
+    image: str
+    mask: str | None = None
+    distance: Annotated[str, _one_of("distance", DISTANCES)] = "quadratic"
+    labels: Annotated[int, Field(ge=256, le=256)] = 256
+    weight: Weight = 25
+
+    def build(self, seed: int, files: Files) -> Instance:
+        from rangelab import images
+
+        window = self.model_dump(include={"crop", "scale"})
+        model = images.restore_model(files["image"], files.get("mask"), self.cost(seed), self.weight, **window)
+        truth = images.grey_levels(files["truth"], **window) if "truth" in files else None
+        return Instance(model, shows="grey", true_picture=truth)
+
+
+class File(Kind):
+    file_keys = ("path", "evidence")
+
+    path: str
+    evidence: str | None = None
+
+    def build(self, seed: int, files: Files) -> Instance:
+        return Instance(rangelab.read(files["path"], files.get("evidence")))
+
+
+KINDS: dict[str, type[Kind]] = {
+    "grid": Grid,
+    "graph": Graph,
+    "stereo": Stereo,
+    "restore": Restore,
+    "file": File,
+    "worst-case": WorstCase,
+    "trap": Trap,
+    "sparse": Sparse,
+}

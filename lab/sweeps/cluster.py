@@ -1,0 +1,102 @@
+"""Seats on a Dask cluster: one for each thread of each worker. Input files travel with the jobs."""
+
+import tempfile
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rangelab.extras import require
+from rangelab.solvers.errors import InputError
+from rangelab.sweeps.runner import Seat, SeatLost
+from rangelab.sweeps.supervisor import Supervisor
+from rangelab.sweeps.tasks import Failure, Job, code_version
+
+_MOST_LOSSES = 3  # of workers under one job
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        distributed = require("distributed", "cluster", "A sweep on a cluster")
+        try:
+            self.client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        self.workers: dict[str, int] = {}
+        self.losses: dict[str, int] = {}
+        self._asked = 0.0
+
+    def new_seats(self) -> list[Seat]:
+        if time.monotonic() - self._asked < 1:
+            return []
+        self._asked = time.monotonic()
+        try:
+            workers = self.client.nthreads() if self.client.status == "running" else None
+        except Exception:  # Dask raises several kinds once its connection is gone
+            workers = None
+        if workers is None:
+            raise InputError("The Dask scheduler has gone. Finished runs are stored: run the same command again.")
+        known, self.workers = self.workers, workers
+        return [_Seat(self, worker) for worker in workers if worker not in known for _ in range(workers[worker])]
+
+    def close(self) -> None:
+        self.client.close()
+
+
+class _Seat:
+    def __init__(self, cluster: Cluster, worker: str) -> None:
+        self._cluster, self._worker, self._name = cluster, worker, uuid.uuid4().hex
+        self._sent: set[Path] = set()
+
+    def perform(self, task: Job) -> Any:
+        cluster, method = self._cluster, task.method
+        if cluster.losses.get(task.key, 0) >= _MOST_LOSSES:
+            return Failure(f"{_MOST_LOSSES} Dask workers died under this run.")
+        own_code = [file for file in method.sources if file.path.is_relative_to(method.folder)]
+        needed = {file.path for file in [*task.problem.files.values(), *own_code]} - self._sent
+        try:
+            files = {path: path.read_bytes() for path in needed}
+        except OSError as error:
+            return Failure(str(error))
+        future = cluster.client.submit(_perform, self._name, code_version(), task, files, workers=[self._worker], pure=False)
+        while self._worker in cluster.workers:
+            with suppress(TimeoutError):
+                reply = future.result(timeout=1)
+                self._sent |= needed
+                return reply
+        future.cancel()
+        cluster.losses[task.key] = cluster.losses.get(task.key, 0) + 1
+        raise SeatLost
+
+    def close(self) -> None:
+        if self._worker in self._cluster.workers:
+            with suppress(Exception):  # the cluster may have gone first
+                self._cluster.client.run(_close, self._name, workers=[self._worker])
+
+
+# The rest runs on Dask's workers.
+_SEATS: dict[str, tuple[Supervisor, tempfile.TemporaryDirectory[str]]] = {}
+
+
+def _perform(seat: str, version: str, job: Job, files: dict[Path, bytes]) -> Any:
+    if version != code_version():
+        raise InputError(f"A Dask worker has rangelab {code_version()}, but this machine has {version}.")
+    if seat not in _SEATS:
+        _SEATS[seat] = Supervisor(job.limits.memory), tempfile.TemporaryDirectory(prefix="rangelab-")
+    supervisor, scratch = _SEATS[seat]
+
+    def place(path: Path) -> Path:
+        return Path(scratch.name, *(part.replace("..", "__") for part in path.parts[1:]))
+
+    for path, content in files.items():
+        place(path).parent.mkdir(parents=True, exist_ok=True)
+        place(path).write_bytes(content)
+    return supervisor.perform(job.moved(place))
+
+
+def _close(seat: str) -> None:
+    if seat in _SEATS:
+        supervisor, scratch = _SEATS.pop(seat)
+        supervisor.close()
+        scratch.cleanup()
