@@ -66,8 +66,8 @@ def _confirm(proof: dict[str, Array]) -> Confirmed:
         _require(claim in ("holds", "violated", "undecided"), f"{claim!r} is not an outcome")
         witness = proof.get(f"{name}_witness")
         if name not in ("ratio", "ceiling") or (claim == "violated" and witness is None):
-            lines.append(f"{name}: recorded as {claim}, which this checker does not cover")
-            outcomes[name] = "no-guarantee" if claim == "holds" else "undecided"
+            lines.append(f"{name}: recorded as {claim}, which only --replay can confirm")
+            outcomes[name] = "no-guarantee" if claim == "holds" else claim
             continue
         factor = float(proof["factor"].item()) if name == "ratio" else 1.0
         _require(1 <= factor < np.inf, "the factor is not a finite number of at least 1")

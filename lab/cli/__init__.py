@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 import typer
 
-from rangelab.cli.sweep import sweep
+from rangelab.cli.guarantees import check, worst_case
+from rangelab.cli.images import restore, stereo
+from rangelab.cli.solve import convert, solve, solvers
+from rangelab.cli.sweep import report, sweep
 from rangelab.solvers.errors import InputError
 
 app = typer.Typer(
@@ -19,12 +22,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-app.command()(sweep)
-
-
-@app.callback()
-def _group() -> None:
-    pass
+for command in (sweep, report, solve, stereo, restore, worst_case, check, convert, solvers):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -34,3 +33,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError as error:
+        print(f"Error: this machine ran out of memory. {error}", file=sys.stderr)
+        sys.exit(3)

@@ -1,0 +1,114 @@
+"""`rangelab stereo` and `rangelab restore`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from rangelab.atomic import check_outputs
+from rangelab.cli.outcome import AsJson, Cap, Distance, Interval, Iterations, Proof, Request, Solver, TimeLimit
+from rangelab.extras import require
+from rangelab.solvers.errors import InputError
+from rangelab.solvers.result import Result
+
+Out = Annotated[Path | None, Option(help="The picture to write: PNG, PGM or TIFF.")]
+Weight = Annotated[float, Option(help="The weight of each edge.")]
+Crop = Annotated[tuple[int, int, int, int] | None, Option(metavar="LEFT TOP WIDTH HEIGHT", help="Use this part only.")]
+
+_NEAR_ENOUGH = 2e-4
+
+
+def stereo(
+    left: Annotated[Path | None, Argument(help="The left view of a rectified pair.")] = None,
+    right: Annotated[Path | None, Argument(help="The right view.")] = None,
+    out: Out = None,
+    example: Annotated[bool, Option("--example", help="Use scikit-image's Motorcycle pair.")] = False,
+    labels: Annotated[int | None, Option(help="Disparities to try, from 0.  [default: 20]")] = None,
+    distance: Distance = "linear",
+    cap_on_distance: Cap = None,
+    weight: Weight = 50,
+    cap: Annotated[float, Option(help="The cap on a pixel's matching cost.")] = 45,
+    contrast: Annotated[float, Option(help="Edges between like colours weigh so many times more.")] = 1,
+    contrast_threshold: Annotated[float, Option(help="Like colours differ by at most this.")] = 8,
+    crop: Crop = None,
+    scale: Annotated[float | None, Option(help="Shrink the views by this factor.  [default: 1]")] = None,
+    truth: Annotated[Path | None, Option(help="True disparities, to count bad pixels.")] = None,
+    truth_scale: Annotated[float | None, Option(help="Its levels for each disparity.  [default: found]")] = None,
+    solver: Solver = None,
+    time_limit: TimeLimit = None,
+    interval: Interval = None,
+    iterations: Iterations = None,
+    proof: Proof = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the disparity of each pixel of the left view. M is 10 for linear and 100 for quadratic, unless given."""
+    from rangelab import images
+    from rangelab.instances.kinds import Stereo
+
+    request = Request(solver, time_limit, interval, iterations, proof, as_json)
+    out = _checked_picture(out or Path("disparity.png"), proof, [left, right, truth])
+    files: dict[str, Any] = {"left": left, "right": right} | ({"truth": truth} if truth else {})
+    settings = {"distance": distance, "M": cap_on_distance, "weight": weight, "cap": cap, "contrast": contrast}
+    settings |= {"contrast_threshold": contrast_threshold, "labels": labels, "scale": scale, "truth_scale": truth_scale}
+    if (left or right) if example else not (left and right):
+        raise InputError("Give the LEFT and RIGHT views, or --example.")
+    if example:
+        pair = require("skimage.data", "images", "The example").stereo_motorcycle()
+        files, scale = dict(zip(("left", "right", "truth"), pair, strict=True)), 0.5 if scale is None else scale
+        settings |= {"labels": labels or max(round(64 * scale), 2), "scale": scale, "truth_scale": 1}
+    instance = _built(Stereo, settings, crop, files)
+
+    def keep(result: Result) -> dict[str, Any]:
+        images.save_picture(images.disparity_picture(result.labels, instance.model.n_labels), out)
+        known = instance.true_disparities
+        return {"bad_pixels": None if known is None else round(images.bad_pixels(result.labels, known), 5), "picture": str(out)}
+
+    request.answer(instance.model, keep, _NEAR_ENOUGH)
+
+
+def restore(
+    image: Annotated[Path, Argument(help="A noisy image; colour is read as grey.")],
+    mask: Annotated[Path | None, Option(help="Black where pixels are missing.")] = None,
+    out: Out = None,
+    distance: Distance = "quadratic",
+    cap_on_distance: Cap = None,
+    weight: Weight = 25,
+    crop: Crop = None,
+    scale: Annotated[float, Option(help="Shrink the image by this factor.")] = 1,
+    solver: Solver = None,
+    time_limit: TimeLimit = None,
+    interval: Interval = None,
+    iterations: Iterations = None,
+    proof: Proof = None,
+    as_json: AsJson = False,
+) -> None:
+    """Remove noise and fill in missing pixels. M is 200 for quadratic and 14 for linear, unless given."""
+    from rangelab import images
+    from rangelab.instances.kinds import Restore
+
+    request = Request(solver, time_limit, interval, iterations, proof, as_json)
+    out = _checked_picture(out or Path("restored.png"), proof, [image, mask])
+    settings = {"distance": distance, "M": cap_on_distance, "weight": weight, "scale": scale}
+    instance = _built(Restore, settings, crop, {"image": image} | ({"mask": mask} if mask else {}))
+
+    def keep(result: Result) -> dict[str, Any]:
+        images.save_picture(result.labels, out)
+        return {"picture": str(out)}
+
+    request.answer(instance.model, keep, _NEAR_ENOUGH)
+
+
+def _checked_picture(out: Path, proof: Path | None, inputs: list[Path | None]) -> Path:
+    from rangelab.images.pictures import check_picture_name
+
+    check_picture_name(out)
+    check_outputs([out, proof], inputs)
+    return out
+
+
+def _built(kind: Any, settings: dict[str, Any], crop: tuple[int, ...] | None, files: dict[str, Any]) -> Any:
+    """The instance that a sweep would build from the same settings."""
+    from rangelab.instances.validation import validated
+
+    given = settings | {"crop": crop and list(crop)} | dict.fromkeys(files, "")
+    return validated(kind, {name: value for name, value in given.items() if value is not None}).build(0, files)

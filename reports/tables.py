@@ -1,0 +1,89 @@
+"""Summaries of the results table."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+OUTCOMES = ("holds", "violated", "undecided", "no-guarantee", "failed", "skipped")
+_TIE = 1e-9  # relative to the energy above the floor
+
+
+class Headline(NamedTuple):
+    counts: dict[str, int]
+    closest: pd.Series | None  # the run that used most of the room between 1 and its bound
+
+    def __str__(self) -> str:
+        counted = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count or name in OUTCOMES[:3])
+        text = f"{sum(self.counts.values()):,} runs: {counted}."
+        if (run := self.closest) is not None:
+            text += f"\nClosest to its bound: {run['variant']} on {run['instance']}, ratio {run['ratio']:.4f} against {run['bound']:.4g}."
+        return text
+
+
+def headline(results: pd.DataFrame) -> Headline:
+    runs = scored(results)
+    closest = runs.loc[runs["used"].idxmax()] if runs["used"].notna().any() else None
+    return Headline({name: int(runs[name].sum()) for name in OUTCOMES}, closest)
+
+
+def comparison(results: pd.DataFrame) -> pd.DataFrame:
+    """One row for each setting and solver, over its seeds.
+
+    `gap` and `lp gap` are in percent of the lower bound and of the LP optimum, both less the floor. A win
+    is an instance's lowest energy alone, and a tie the lowest shared. `best` marks a setting's lowest mean.
+    """
+    runs = scored(results)
+    table = _summary(runs, ["setting", "variant"]).rename_axis(["setting", "solver"])
+    answered = table["runs"] - table["failed"] - table["skipped"]
+    # A mean over fewer instances is not comparable.
+    means = table["energy"].where(answered == answered.groupby("setting").transform("max"))
+    floors = runs.groupby(["setting", "variant"], sort=False)["floor"].mean()
+    table["best"] = _lowest(means, means.groupby("setting").transform("min"), floors.to_numpy())
+    return table
+
+
+def overall(results: pd.DataFrame) -> pd.DataFrame:
+    """One row for each solver, over all instances."""
+    table = _summary(scored(results), ["variant"]).rename_axis("solver")
+    return table.drop(columns=["energy", "spread", "lower bound", "lp", "optimum"])
+
+
+def scored(results: pd.DataFrame) -> pd.DataFrame:
+    """The results, with what each run adds to a summary."""
+    runs = results.reset_index(drop=True)
+    outcome = runs["verdict"].astype(object).fillna(runs["status"])
+    lowest = _lowest(runs["energy"], runs.groupby("instance")["energy"].transform("min"), runs["floor"])
+    sharing = lowest.groupby(runs["instance"]).transform("sum")
+    ratio, bound = runs["ratio"].astype(float), runs["bound"].astype(float)
+    above_lp = (runs["energy"] - runs["lp_value"]).clip(lower=0)
+    return runs.assign(
+        **{name: outcome == name for name in OUTCOMES},
+        wins=lowest & (sharing == 1),
+        ties=lowest & (sharing > 1),
+        gap=100 * (ratio - 1),
+        lp_gap=(100 * above_lp / (runs["lp_value"] - runs["floor"])).mask(above_lp == 0, 0.0),
+        used=((ratio - 1) / (bound - 1).clip(lower=1e-6)).where(bound < np.inf),
+    )
+
+
+def _lowest(energy: pd.Series, least: pd.Series, floor: pd.Series) -> pd.Series:
+    return (energy <= least + _TIE * (least - floor).abs()) & (energy < np.inf)
+
+
+def _summary(runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    groups = runs.groupby(keys, sort=False)
+    means = {"energy": "energy", "lower bound": "lower_bound", "gap": "gap", "seconds": "seconds"}
+    table = groups.agg(
+        runs=("status", "size"),
+        spread=("energy", "std"),
+        **{name: (column, "mean") for name, column in means.items()},
+        **{name: (name, "sum") for name in ("wins", "ties", *OUTCOMES)},
+    )
+    answered = groups["energy"].count()
+    for name, column in {"lp": "lp_value", "optimum": "optimum", "lp gap": "lp_gap", "bad pixels": "bad_pixels"}.items():
+        table[name] = groups[column].mean().where(groups[column].count() >= answered)
+    worst = runs.sort_values(["used", "ratio"], ascending=False).drop_duplicates(keys).set_index(keys)
+    table["worst ratio"], table["bound"] = worst["ratio"], worst["bound"]
+    first = ["runs", "energy", "spread", "lower bound", "lp", "optimum", "gap", "lp gap", "worst ratio", "bound"]
+    return table[[*first, "wins", "ties", *OUTCOMES, "bad pixels", "seconds"]]
