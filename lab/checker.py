@@ -57,9 +57,18 @@ def _confirm(proof: dict[str, Array]) -> Confirmed:
     energy = excess + model.floor if excess + model.floor < proof["cutoff"].item() else np.inf
     drift = 1e-13 * model.floor_size
     stated = proof["energy"].item()
-    _require(stated == energy or abs(stated - energy) <= TOLERANCE * excess + drift < np.inf, f"the labels' energy is {energy:.12g}")
-    _require(proof["lower_bound"].item() <= lower * (1 + TOLERANCE) + model.floor + drift, f"the duals prove only {lower + model.floor:.12g}")
-    lines = [f"energy       {energy:.12g}", f"lower bound  {lower + model.floor:.12g}: no labelling costs less"]
+    _require(
+        stated == energy or abs(stated - energy) <= TOLERANCE * excess + drift < np.inf,
+        f"the labels' energy is {energy:.12g}",
+    )
+    _require(
+        proof["lower_bound"].item() <= lower * (1 + TOLERANCE) + model.floor + drift,
+        f"the duals prove only {lower + model.floor:.12g}",
+    )
+    lines = [
+        f"energy       {energy:.12g}",
+        f"lower bound  {lower + model.floor:.12g}: no labelling costs less",
+    ]
 
     outcomes = {}
     for name, claim in zip(proof["checks"].tolist(), proof["outcomes"].tolist(), strict=True):
@@ -74,7 +83,9 @@ def _confirm(proof: dict[str, Array]) -> Confirmed:
         tables = model.tables if name == "ratio" else model.rho(proof["interval"].item())
         if claim == "holds":
             limit = factor * (lower if name == "ratio" else model.bound(proof.get("ceiling_duals"), tables))
-            _require(energy < np.inf and excess <= limit * (1 + TOLERANCE), f"the {name} is not shown to hold")
+            _require(
+                energy < np.inf and excess <= limit * (1 + TOLERANCE), f"the {name} is not shown to hold"
+            )
         elif claim == "violated":
             limit = factor * model.excess(proof[f"{name}_witness"], tables)
             _require(excess > limit * (1 + TOLERANCE / 10), f"the {name}'s witness shows no violation")
@@ -89,15 +100,28 @@ class _Model:
     """The stored model, with the minimum of each term taken out into the floor."""
 
     def __init__(self, proof: dict[str, Array]) -> None:
-        unary, self.edges, self.weights = proof["unary"].astype(float), proof["edges"], proof["weights"].astype(float)
+        unary, self.edges, self.weights = (
+            proof["unary"].astype(float),
+            proof["edges"],
+            proof["weights"].astype(float),
+        )
         (self.n, self.h), count = unary.shape, len(self.weights)
         self.proof, self.gaps = proof, abs(np.arange(self.h)[:, None] - np.arange(self.h))
         if proof["pairwise"].item() == "tables":
             tables, self.index = proof["tables"].astype(float), proof["table_index"]
         else:
-            tables, self.index = np.minimum(self.d(self.h), proof["M"].item())[self.gaps][None], np.zeros(count, int)
-        _require(self.weights.ndim == 1 and ((self.weights >= 0) & (self.weights < np.inf)).all(), "a weight is bad")
-        _require(_indices(self.edges, (count, 2), self.n) and _indices(self.index, (count,), len(tables)), "an edge is bad")
+            tables, self.index = (
+                np.minimum(self.d(self.h), proof["M"].item())[self.gaps][None],
+                np.zeros(count, int),
+            )
+        _require(
+            self.weights.ndim == 1 and ((self.weights >= 0) & (self.weights < np.inf)).all(),
+            "a weight is bad",
+        )
+        _require(
+            _indices(self.edges, (count, 2), self.n) and _indices(self.index, (count,), len(tables)),
+            "an edge is bad",
+        )
         _require(tables.shape[1:] == (self.h, self.h) and (tables > -np.inf).all(), "a pairwise cost is bad")
         least, cheapest = unary.min(axis=1), np.nan_to_num(tables.min(axis=(1, 2)), posinf=0)
         _require(np.isfinite(least).all(), "a unary cost is bad")
@@ -146,7 +170,9 @@ class _Model:
         _require(not np.isnan(bound), "the duals overflow")
         dearest = np.where(np.isinf(tables), 0, tables).max(axis=(1, 2), initial=0)[self.index] @ self.weights
         dearest += np.where(np.isinf(self.unary), 0, self.unary).max(axis=1).sum()
-        return np.inf if bound > dearest * (1 + TOLERANCE / 4) else max(float(bound), 0.0)  # above all: none is allowed
+        return (
+            np.inf if bound > dearest * (1 + TOLERANCE / 4) else max(float(bound), 0.0)
+        )  # above all: none is allowed
 
 
 def _weighted(weights: Array, costs: Array) -> Array:

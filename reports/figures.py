@@ -62,9 +62,14 @@ def ratio_figure(results: pd.DataFrame, against: str = "interval") -> Figure | N
         proven = rows.groupby(against)["bound"].min()
         axes.plot(proven, "--", color="#555555", marker="_", markersize=10, label="proven bound")
         if rows["worst_ratio"].notna().any():
-            built_for = rows[rows["solver"].isin(["range-expansion", "alpha-expansion"]) & (rows["ratio"] >= 0.999 * rows["worst_ratio"])]
+            built_for = rows[
+                rows["solver"].isin(["range-expansion", "alpha-expansion"])
+                & (rows["ratio"] >= 0.999 * rows["worst_ratio"])
+            ]
             built_for = built_for[built_for["bound"] <= built_for[against].map(proven)]
-            axes.plot(built_for.groupby(against)["worst_ratio"].max(), color="#EE7733", label="exact worst case")
+            axes.plot(
+                built_for.groupby(against)["worst_ratio"].max(), color="#EE7733", label="exact worst case"
+            )
         for solver, own in list(rows.groupby("solver", sort=False))[:_MOST_SERIES]:
             observed = own.groupby(against)["ratio"].max()
             axes.plot(observed, linestyle="", label=_text(f"{solver}, worst run"), **_style(solver))
@@ -81,7 +86,14 @@ def gap_figure(results: pd.DataFrame) -> Figure | None:
         return None
     figure, (axes,) = _panels(1)
     for solver, own in list(means.groupby("solver", sort=False))[:_MOST_SERIES]:
-        axes.plot(own["seconds"], own["gap"], linestyle="", label=_text(solver), rasterized=len(own) > 500, **_style(solver))
+        axes.plot(
+            own["seconds"],
+            own["gap"],
+            linestyle="",
+            label=_text(solver),
+            rasterized=len(own) > 500,
+            **_style(solver),
+        )
     _log_axes(axes, 0.01, "gap to the lower bound, %")
     axes.set_ylim(-0.003, max(2 * means["gap"].max(), 0.02))
     return _with_legend(figure)
@@ -97,11 +109,16 @@ def trace_figure(results: pd.DataFrame, traces: pd.DataFrame) -> Figure | None:
         shown = runs[runs["instance"] == instance].head(_MOST_SERIES)
         best, floor = shown.iloc[0][["lower_bound", "floor"]]
         for run in shown.itertuples():
-            trace, style = traces[traces["run"] == run.run], _style(run.solver) | {"drawstyle": "steps-post", "markevery": [-1]}
+            trace, style = (
+                traces[traces["run"] == run.run],
+                _style(run.solver) | {"drawstyle": "steps-post", "markevery": [-1]},
+            )
             axes.plot(trace["seconds"], trace["energy"] - best, label=_text(run.solver), **style)
             axes.plot(trace["seconds"], trace["lower_bound"] - best, "--", **style | {"marker": ""})
         axes.set_title(_text(instance), fontsize=10)
-        _log_axes(axes, 10.0 ** math.floor(math.log10(abs(best - floor) or 1) - 3), "energy less the best bound")
+        _log_axes(
+            axes, 10.0 ** math.floor(math.log10(abs(best - floor) or 1) - 3), "energy less the best bound"
+        )
     return _with_legend(figure)
 
 
@@ -161,6 +178,18 @@ def _log_axes(axes: Axes, linear_below: float, label: str) -> None:
 
 
 def _with_legend(figure: Figure) -> Figure:
-    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines if not str(line.get_label()).startswith("_child")}
-    figure.legend(lines.values(), [f" {label}" for label in lines], loc="outside lower center", ncols=min(len(lines), int(figure.get_figwidth() / 2.2)), frameon=False, fontsize=9)
+    lines = {
+        line.get_label(): line
+        for axes in figure.axes
+        for line in axes.lines
+        if not str(line.get_label()).startswith("_child")
+    }
+    figure.legend(
+        lines.values(),
+        [f" {label}" for label in lines],
+        loc="outside lower center",
+        ncols=min(len(lines), int(figure.get_figwidth() / 2.2)),
+        frameon=False,
+        fontsize=9,
+    )
     return figure

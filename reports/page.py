@@ -25,7 +25,9 @@ _CAPTIONS = {
 }
 
 
-def render(stored: Stored, record: Mapping[str, Any] | None = None, everything: bool = True) -> dict[str, bytes]:
+def render(
+    stored: Stored, record: Mapping[str, Any] | None = None, everything: bool = True
+) -> dict[str, bytes]:
     """The report's files, by name. `record` is the folder's sweep.json."""
     results, table, drawn = stored.results, comparison(stored.results), figures(stored)
     svgs = {name: _saved(figure, "svg") for name, figure in drawn.items()}

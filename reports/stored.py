@@ -8,7 +8,20 @@ import pandas as pd
 
 _TEXT = ("instance", "setting", "solver", "variant", "status", "verdict", "reason", "run")
 _OPTIONAL_TEXT = ("distance", "proof", "replay", "picture", "truth_picture", "checks")
-_NUMBERS = ("energy", "lower_bound", "ratio", "bound", "seconds", "lp_value", "optimum", "floor", "worst_ratio", "M", "interval", "bad_pixels")
+_NUMBERS = (
+    "energy",
+    "lower_bound",
+    "ratio",
+    "bound",
+    "seconds",
+    "lp_value",
+    "optimum",
+    "floor",
+    "worst_ratio",
+    "M",
+    "interval",
+    "bad_pixels",
+)
 _TRACE = ("seconds", "energy", "lower_bound")
 
 
@@ -31,14 +44,20 @@ def load(folder: str | os.PathLike[str]) -> Stored:
     if results.empty:
         raise ReportError(f"{path / 'results.csv'} has no rows yet.")
     traces = path / "traces.csv"
-    return Stored(results, _read(traces, ("run",), _TRACE) if traces.is_file() else pd.DataFrame(columns=["run", *_TRACE]), path)
+    return Stored(
+        results,
+        _read(traces, ("run",), _TRACE) if traces.is_file() else pd.DataFrame(columns=["run", *_TRACE]),
+        path,
+    )
 
 
 def to_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front, which `load` takes off."""
 
     def guarded(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r'")) else cell
+        return (
+            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r'")) else cell
+        )
 
     texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     safe = table.assign(**{name: table[name].map(guarded) for name in texts})
@@ -48,11 +67,24 @@ def to_csv(table: pd.DataFrame) -> str:
 def _read(path: Path, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pd.DataFrame:
     try:
         types = dict.fromkeys(texts, object) | dict.fromkeys(numbers, float)
-        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip", low_memory=False)
+        table = pd.read_csv(
+            path,
+            dtype=types,
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+            low_memory=False,
+        )
     except ValueError as error:
         raise ReportError(f"Cannot read {path}: {error}") from None
     if missing := [name for name in types if name not in table]:
-        raise ReportError(f"{path} lacks the columns {', '.join(missing)}. It must be comma-separated, as a sweep wrote it.")
+        raise ReportError(
+            f"{path} lacks the columns {', '.join(missing)}. It must be comma-separated, as a sweep wrote it."
+        )
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map(lambda cell: cell.removeprefix("'") if isinstance(cell, str) else cell).astype(object)
+        table[name] = (
+            table[name]
+            .map(lambda cell: cell.removeprefix("'") if isinstance(cell, str) else cell)
+            .astype(object)
+        )
     return table.dropna(how="all")

@@ -14,7 +14,9 @@ class Headline(NamedTuple):
     closest: pd.Series | None  # the run that used most of the room between 1 and its bound
 
     def __str__(self) -> str:
-        counted = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count or name in OUTCOMES[:3])
+        counted = ", ".join(
+            f"{count:,} {name}" for name, count in self.counts.items() if count or name in OUTCOMES[:3]
+        )
         text = f"{sum(self.counts.values()):,} runs: {counted}."
         if (run := self.closest) is not None:
             text += f"\nClosest to its bound: {run['variant']} on {run['instance']}, ratio {run['ratio']:.4f} against {run['bound']:.4g}."
@@ -81,9 +83,25 @@ def _summary(runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         **{name: (name, "sum") for name in ("wins", "ties", *OUTCOMES)},
     )
     answered = groups["energy"].count()
-    for name, column in {"lp": "lp_value", "optimum": "optimum", "lp gap": "lp_gap", "bad pixels": "bad_pixels"}.items():
+    for name, column in {
+        "lp": "lp_value",
+        "optimum": "optimum",
+        "lp gap": "lp_gap",
+        "bad pixels": "bad_pixels",
+    }.items():
         table[name] = groups[column].mean().where(groups[column].count() >= answered)
     worst = runs.sort_values(["used", "ratio"], ascending=False).drop_duplicates(keys).set_index(keys)
     table["worst ratio"], table["bound"] = worst["ratio"], worst["bound"]
-    first = ["runs", "energy", "spread", "lower bound", "lp", "optimum", "gap", "lp gap", "worst ratio", "bound"]
+    first = [
+        "runs",
+        "energy",
+        "spread",
+        "lower bound",
+        "lp",
+        "optimum",
+        "gap",
+        "lp gap",
+        "worst ratio",
+        "bound",
+    ]
     return table[[*first, "wins", "ties", *OUTCOMES, "bad pixels", "seconds"]]

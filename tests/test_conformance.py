@@ -14,7 +14,10 @@ DIFFER = rl.Tables([[1, 0], [0, 1]])
 TRIANGLE = [(0, 1), (1, 2), (2, 0)]
 
 CASES = {
-    "zero weight": (rl.Model([[0, 3, 9], [9, 9, 0], [0, 3, 9]], [(0, 1), (1, 2)], rl.TruncatedLinear(2), [5, 0]), 8),
+    "zero weight": (
+        rl.Model([[0, 3, 9], [9, 9, 0], [0, 3, 9]], [(0, 1), (1, 2)], rl.TruncatedLinear(2), [5, 0]),
+        8,
+    ),
     "edge twice": (rl.Model([[0, 3], [3, 0]], [(0, 1), (1, 0)], rl.Potts(), 2), 3),
     "tiny": (rl.Model([[0, 3e-7], [1e-7, 0]], [(0, 1)], rl.Potts(), 2e-7), 1e-7),
     "huge": (rl.Model([[0, 3e11], [1e11, 0]], [(0, 1)], rl.Potts(), 2e11), 1e11),
@@ -137,7 +140,9 @@ def test_moves_take_any_start_and_never_raise_its_energy(solver):
     assert rl.solve(model, solver, start="trws").energy <= earlier.energy
     assert np.array_equal(earlier.labels, kept)
     for start in ("zeros", "cheapest", "random"):
-        energies = [point.energy for point in rl.solve(model, solver, start=start, order="random", seed=4).trace]
+        energies = [
+            point.energy for point in rl.solve(model, solver, start=start, order="random", seed=4).trace
+        ]
         assert np.all(np.diff(energies) <= 1e-9)
         assert energies[-1] < energies[0]
 

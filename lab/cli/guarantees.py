@@ -32,13 +32,23 @@ def worst_case(
     if proof:
         verdict.save(proof)
     facts = {"ratio": round(worst.ratio, 8), "bound": worst.bound, "interval": worst.interval}
-    show(facts | {"instance": repr(worst.model), "solver_ratio": round(verdict.ratio, 8), "verdict": verdict.outcome}, as_json)
+    show(
+        facts
+        | {
+            "instance": repr(worst.model),
+            "solver_ratio": round(verdict.ratio, 8),
+            "verdict": verdict.outcome,
+        },
+        as_json,
+    )
     leave(verdict.outcome)
 
 
 def check(
     proof: Annotated[Path, Argument(help="A file from verdict.save, --proof or a sweep.")],
-    replay: Annotated[bool, Option("--replay", help="Run all its checks again, with the solvers' help.")] = False,
+    replay: Annotated[
+        bool, Option("--replay", help="Run all its checks again, with the solvers' help.")
+    ] = False,
 ) -> None:
     """Confirm a proof file's energy, lower bound, ratio and ceiling, with no solver."""
     try:

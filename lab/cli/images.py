@@ -6,16 +6,29 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rangelab.atomic import check_outputs
-from rangelab.cli.outcome import AsJson, Cap, Distance, Interval, Iterations, Proof, Request, Solver, TimeLimit
+from rangelab.cli.outcome import (
+    AsJson,
+    Cap,
+    Distance,
+    Interval,
+    Iterations,
+    Proof,
+    Request,
+    Solver,
+    TimeLimit,
+)
 from rangelab.extras import require
 from rangelab.solvers.errors import InputError
 from rangelab.solvers.result import Result
 
 Out = Annotated[Path | None, Option(help="The picture to write: PNG, PGM or TIFF.")]
 Weight = Annotated[float, Option(help="The weight of each edge.")]
-Crop = Annotated[tuple[int, int, int, int] | None, Option(metavar="LEFT TOP WIDTH HEIGHT", help="Use this part only.")]
+Crop = Annotated[
+    tuple[int, int, int, int] | None, Option(metavar="LEFT TOP WIDTH HEIGHT", help="Use this part only.")
+]
 
-_NEAR_ENOUGH = 2e-4
+# Without --solver, stop this near the optimum. Restoration's LP is looser, so it cannot be shown as soon.
+_STEREO_TOLERANCE, _RESTORE_TOLERANCE = 1e-4, 1e-3
 
 
 def stereo(
@@ -33,7 +46,9 @@ def stereo(
     crop: Crop = None,
     scale: Annotated[float | None, Option(help="Shrink the views by this factor.  [default: 1]")] = None,
     truth: Annotated[Path | None, Option(help="True disparities, to count bad pixels.")] = None,
-    truth_scale: Annotated[float | None, Option(help="Its levels for each disparity.  [default: found]")] = None,
+    truth_scale: Annotated[
+        float | None, Option(help="Its levels for each disparity.  [default: found]")
+    ] = None,
     solver: Solver = None,
     time_limit: TimeLimit = None,
     interval: Interval = None,
@@ -48,22 +63,39 @@ def stereo(
     request = Request(solver, time_limit, interval, iterations, proof, as_json)
     out = _checked_picture(out or Path("disparity.png"), proof, [left, right, truth])
     files: dict[str, Any] = {"left": left, "right": right} | ({"truth": truth} if truth else {})
-    settings = {"distance": distance, "M": cap_on_distance, "weight": weight, "cap": cap, "contrast": contrast}
-    settings |= {"contrast_threshold": contrast_threshold, "labels": labels, "scale": scale, "truth_scale": truth_scale}
+    settings = {
+        "distance": distance,
+        "M": cap_on_distance,
+        "weight": weight,
+        "cap": cap,
+        "contrast": contrast,
+    }
+    settings |= {
+        "contrast_threshold": contrast_threshold,
+        "labels": labels,
+        "scale": scale,
+        "truth_scale": truth_scale,
+    }
     if (left or right) if example else not (left and right):
         raise InputError("Give the LEFT and RIGHT views, or --example.")
     if example:
         pair = require("skimage.data", "images", "The example").stereo_motorcycle()
-        files, scale = dict(zip(("left", "right", "truth"), pair, strict=True)), 0.5 if scale is None else scale
+        files, scale = (
+            dict(zip(("left", "right", "truth"), pair, strict=True)),
+            0.5 if scale is None else scale,
+        )
         settings |= {"labels": labels or max(round(64 * scale), 2), "scale": scale, "truth_scale": 1}
     instance = _built(Stereo, settings, crop, files)
 
     def keep(result: Result) -> dict[str, Any]:
         images.save_picture(images.disparity_picture(result.labels, instance.model.n_labels), out)
         known = instance.true_disparities
-        return {"bad_pixels": None if known is None else round(images.bad_pixels(result.labels, known), 5), "picture": str(out)}
+        return {
+            "bad_pixels": None if known is None else round(images.bad_pixels(result.labels, known), 5),
+            "picture": str(out),
+        }
 
-    request.answer(instance.model, keep, _NEAR_ENOUGH)
+    request.answer(instance.model, keep, _STEREO_TOLERANCE)
 
 
 def restore(
@@ -95,7 +127,7 @@ def restore(
         images.save_picture(result.labels, out)
         return {"picture": str(out)}
 
-    request.answer(instance.model, keep, _NEAR_ENOUGH)
+    request.answer(instance.model, keep, _RESTORE_TOLERANCE)
 
 
 def _checked_picture(out: Path, proof: Path | None, inputs: list[Path | None]) -> Path:
@@ -111,4 +143,6 @@ def _built(kind: Any, settings: dict[str, Any], crop: tuple[int, ...] | None, fi
     from rangelab.instances.validation import validated
 
     given = settings | {"crop": crop and list(crop)} | dict.fromkeys(files, "")
-    return validated(kind, {name: value for name, value in given.items() if value is not None}).build(0, files)
+    return validated(kind, {name: value for name, value in given.items() if value is not None}).build(
+        0, files
+    )

@@ -17,7 +17,9 @@ from rangelab.solvers.model import Model
 from rangelab.solvers.result import Result
 
 Solver = Annotated[str | None, Option(help=f"One of {', '.join(SOLVERS)}. See `rangelab solvers`.")]
-TimeLimit = Annotated[float | None, Option(help="Seconds for the solver.  [default: none; 60 without --solver]")]
+TimeLimit = Annotated[
+    float | None, Option(help="Seconds for the solver.  [default: none; 60 without --solver]")
+]
 Interval = Annotated[int | None, Option(help="The interval length L of range moves.")]
 Iterations = Annotated[int | None, Option(help="For bp and trws.")]
 Proof = Annotated[Path | None, Option(help="Save a proof of the energy and its lower bound here.")]
@@ -43,7 +45,9 @@ class Request:
         given = {"interval": self.interval, "iterations": self.iterations}
         return {name: value for name, value in given.items() if value is not None}
 
-    def answer(self, model: Model, keep: Callable[[Result], dict[str, Any]], tolerance: float | None = None) -> None:
+    def answer(
+        self, model: Model, keep: Callable[[Result], dict[str, Any]], tolerance: float | None = None
+    ) -> None:
         """Solve, let `keep` save the labelling and add facts, then verify and print.
 
         Without a solver it is `exact`, stopped within `tolerance` of the optimum.
@@ -53,21 +57,38 @@ class Request:
             time_limit = 60 if time_limit is None else time_limit
             options |= {"tolerance": tolerance} if tolerance else {}
             until = f"until within {tolerance:.2%} of the optimum, " if tolerance else ""
-            print(f"Using exact, {until}for at most {time_limit:g} s. --solver chooses another.", file=sys.stderr)
+            print(
+                f"Using exact, {until}for at most {time_limit:g} s. --solver chooses another.",
+                file=sys.stderr,
+            )
         print(f"Solving {model!r}", file=sys.stderr)
         result = rangelab.solve(model, self.solver or "exact", time_limit=time_limit, **options)
         more = keep(result)
         verdict = rangelab.verify(model, result)
         if self.proof:
             verdict.save(self.proof)
-        lower = min(max(verdict.lower_bound, -math.inf if result.lower_bound is None else result.lower_bound), result.energy)
-        facts = {"solver": result.solver, "status": result.status, "energy": result.energy, "lower_bound": lower}
+        lower = min(
+            max(verdict.lower_bound, -math.inf if result.lower_bound is None else result.lower_bound),
+            result.energy,
+        )
+        facts = {
+            "solver": result.solver,
+            "status": result.status,
+            "energy": result.energy,
+            "lower_bound": lower,
+        }
         facts |= {"ratio": 1.0 if result.status == "optimal" else verdict.ratio, "bound": verdict.bound}
-        facts |= {"verdict": verdict.outcome, "seconds": round(result.seconds, 4), "note": result.note or None}
+        facts |= {
+            "verdict": verdict.outcome,
+            "seconds": round(result.seconds, 4),
+            "note": result.note or None,
+        }
         show(facts | more, self.as_json)
         if verdict.outcome in ("violated", "undecided"):
             print(verdict, file=sys.stderr)
-        leave(verdict.outcome, "failed" if result.energy == math.inf and result.status != "infeasible" else "")
+        leave(
+            verdict.outcome, "failed" if result.energy == math.inf and result.status != "infeasible" else ""
+        )
 
 
 def show(facts: dict[str, Any], as_json: bool) -> None:

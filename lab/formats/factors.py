@@ -29,7 +29,9 @@ def too_wide(factor: int, arity: int) -> str:
 
 
 def check_counts(counts: Ints) -> None:
-    check_memory(f"{len(counts):,} variables with up to {counts.max():,} labels", 16.0 * len(counts) * counts.max())
+    check_memory(
+        f"{len(counts):,} variables with up to {counts.max():,} labels", 16.0 * len(counts) * counts.max()
+    )
 
 
 def assemble(factors: Factors) -> Model:
@@ -45,7 +47,11 @@ def assemble(factors: Factors) -> Model:
     check_memory(f"{len(single):,} unary factors", 32.0 * len(single) * h)
     size = counts[first[single], None]
     stride = np.where(second[single, None] == NONE, 1, size + 1)  # a variable named twice reads the diagonal
-    np.add.at(unary, first[single], weights[single, None] * costs[starts[single, None] + np.minimum(every, size - 1) * stride])
+    np.add.at(
+        unary,
+        first[single],
+        weights[single, None] * costs[starts[single, None] + np.minimum(every, size - 1) * stride],
+    )
 
     paired = (second != NONE) & (second != first)
     edges = factors.scopes[paired]

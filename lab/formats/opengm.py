@@ -27,11 +27,22 @@ def read_opengm(path: Path) -> Model:
         with h5py.File(path, "r") as file:
             groups = [name for name in file if isinstance(file[name], h5py.Group) and "header" in file[name]]
             if "gm" not in groups and len(groups) != 1:
-                raise InputError(f"expected one group with an OpenGM header, or one named gm; found {groups}.")
+                raise InputError(
+                    f"expected one group with an OpenGM header, or one named gm; found {groups}."
+                )
             return assemble(_factors(file["gm" if "gm" in groups else groups[0]]))
     except InputError:
         raise
-    except (OSError, KeyError, IndexError, TypeError, ValueError, RuntimeError, OverflowError, AttributeError) as error:
+    except (
+        OSError,
+        KeyError,
+        IndexError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+        OverflowError,
+        AttributeError,
+    ) as error:
         raise InputError(f"it is not an OpenGM file, or is damaged: {error}") from None
 
 
@@ -41,7 +52,9 @@ def _factors(group: Any) -> Factors:
         raise InputError(f"it has OpenGM format {major}.{minor}; only 2 is supported.")
     counts = _numbers(group, "numbers-of-states", np.int64)
     if len(counts) != variables or not variables or counts.min() < 1 or counts.max() > MAX_LABELS:
-        raise InputError(f"numbers-of-states must hold {variables:,} counts from 1 to {MAX_LABELS}, as the header says.")
+        raise InputError(
+            f"numbers-of-states must hold {variables:,} counts from 1 to {MAX_LABELS}, as the header says."
+        )
     check_counts(counts)
     pool = _Pool()
     functions = [pool.read(group, rest[2 * t], rest[2 * t + 1]) for t in range(types)]
@@ -58,7 +71,9 @@ def _factors(group: Any) -> Factors:
             raise InputError(f"the function of factor {factor} does not fit its variables {scope}.")
         rows.append([*[*scope, NONE, NONE][:2], *functions[kind][index][1:]])
     table = np.array(rows).reshape(-1, 4)
-    return Factors(counts, table[:, :2].astype(int), table[:, 2].astype(int), np.concatenate(pool.tables), table[:, 3])
+    return Factors(
+        counts, table[:, :2].astype(int), table[:, 2].astype(int), np.concatenate(pool.tables), table[:, 3]
+    )
 
 
 class _Pool:
@@ -73,7 +88,9 @@ class _Pool:
         if not count:
             return []
         if kind not in (TABLE, POTTS, *DIFFERENCES):
-            raise InputError(f"functions of type {kind} are not supported: only tables, differences and Potts are.")
+            raise InputError(
+                f"functions of type {kind} are not supported: only tables, differences and Potts are."
+            )
         indices = _numbers(group, f"function-id-{kind}/indices", np.int64).tolist()
         values, functions, i, v = _numbers(group, f"function-id-{kind}/values", np.float64), [], 0, 0
         for _ in range(count):

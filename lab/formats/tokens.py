@@ -19,7 +19,9 @@ from rangelab.solvers.errors import InputError, TooLarge
 COMPRESSIONS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 LONGEST_TEXT = 2**30
 
-_NOT_A_NUMBER = re.compile(r"(?<!\S)(?![-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?)(?!\S))\S+", re.I | re.A)
+_NOT_A_NUMBER = re.compile(
+    r"(?<!\S)(?![-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?)(?!\S))\S+", re.I | re.A
+)
 _TINY = re.compile(r"-0*+(?:3[2-9]\d|[4-9]\d\d|[1-9]\d{3})\d*")
 
 
@@ -54,7 +56,9 @@ class Tokens:
             start = max(tiny.start() - 400, 0)
             token = self._text[start : tiny.end()].split()[-1]
             if re.match(r"\+?[0.]*[1-9][\d.]*[eE]-", token) and float(token) == 0:
-                raise InputError(f"line {self._line(tiny.start())}: {token} is too small to hold. Use the .LG form.")
+                raise InputError(
+                    f"line {self._line(tiny.start())}: {token} is too small to hold. Use the .LG form."
+                )
 
     @property
     def left(self) -> int:
@@ -62,7 +66,9 @@ class Tokens:
 
     def take(self, count: int, what: str) -> Floats:
         if count > self.left:
-            raise InputError(f"the file ends in {what}: {count:,} numbers are needed, and {self.left:,} are left.")
+            raise InputError(
+                f"the file ends in {what}: {count:,} numbers are needed, and {self.left:,} are left."
+            )
         self.position += count
         return self.numbers[self.position - count : self.position]
 
@@ -71,7 +77,9 @@ class Tokens:
         if (bad := (values != np.floor(values)) | (values < least) | (values > most)).any():
             span = f"at least {least}" if most == 2**53 else f"from {least} to {most}"
             at = int(bad.argmax())
-            raise self.error(f"{what}: expected a whole number, {span}; got {values[at]:g}.", self.position - count + at)
+            raise self.error(
+                f"{what}: expected a whole number, {span}; got {values[at]:g}.", self.position - count + at
+            )
         return values.astype(np.int64)
 
     def integer(self, what: str, least: int = 0, most: int = 2**53) -> int:
@@ -82,7 +90,9 @@ class Tokens:
 
     def finish(self) -> None:
         if self.left:
-            raise self.error(f"{self.left:,} more numbers follow the end of what the header announces.", self.position)
+            raise self.error(
+                f"{self.left:,} more numbers follow the end of what the header announces.", self.position
+            )
 
     def error(self, message: str, position: int | None = None) -> InputError:
         """An error at the number with this index; by default, the last one taken."""

@@ -27,18 +27,27 @@ def trap(M: int = 3, interval: int | None = None) -> Instance:
     for (a, b), (own, k) in zip(unary, cases, strict=True):
         a[own] = b[own] = a[k] = b[k + 1] = 0
         b[k] = M + L - 1.5
-    model = Model(unary.reshape(2 * len(cases), -1), np.arange(2 * len(cases)).reshape(-1, 2), TruncatedLinear(M))
+    model = Model(
+        unary.reshape(2 * len(cases), -1), np.arange(2 * len(cases)).reshape(-1, 2), TruncatedLinear(M)
+    )
     return Instance(model, np.array([(k, k + 1) for _, k in cases]).ravel(), L)
 
 
 def check_trap(M: int, interval: int | None) -> int:
     if M not in TRAPS or interval not in (None, TRAPS[M]):
-        raise InputError(f"The trap is built for (M, interval) in {list(TRAPS.items())}; got {(M, interval)}.")
+        raise InputError(
+            f"The trap is built for (M, interval) in {list(TRAPS.items())}; got {(M, interval)}."
+        )
     return TRAPS[M]
 
 
 def sparse(
-    cost: TruncatedConvex, seed: int, variables: int = 6, labels: int = 10, interval: int | None = None, parts: int = 1
+    cost: TruncatedConvex,
+    seed: int,
+    variables: int = 6,
+    labels: int = 10,
+    interval: int | None = None,
+    parts: int = 1,
 ) -> Instance:
     """`parts` separate small graphs, with about three cheap labels for each variable and a random start."""
     check_memory(f"{parts} graphs of {variables} variables", 40 * parts * variables * (labels + variables))

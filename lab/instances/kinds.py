@@ -80,7 +80,9 @@ class _Convex(Kind):
 
     def cost(self, seed: int) -> TruncatedConvex:
         if isinstance(self.M, Span):
-            return self._cost(int(np.random.default_rng([seed, 1]).integers(int(self.M.low), int(self.M.high) + 1)))
+            return self._cost(
+                int(np.random.default_rng([seed, 1]).integers(int(self.M.low), int(self.M.high) + 1))
+            )
         return self._cost(self.M)
 
     def _cost(self, M: float | None) -> TruncatedConvex:
@@ -89,7 +91,11 @@ class _Convex(Kind):
         return named_cost(self.distance, self.usual_M.get(self.distance) if M is None else M, self.delta)
 
     def columns(self, seed: int) -> dict[str, Any]:
-        return {"distance": self.distance if self.d is None else "convex", "M": self.cost(seed).M, "labels": self.labels}
+        return {
+            "distance": self.distance if self.d is None else "convex",
+            "M": self.cost(seed).M,
+            "labels": self.labels,
+        }
 
 
 class _Random(_Convex):
@@ -121,7 +127,9 @@ class Graph(_Random):
 
     def build(self, seed: int, files: Files) -> Instance:
         graph = self.topology, self.variables, self.labels
-        return Instance(random_graph(*graph, self.cost(seed), seed, self.unary.ends, self.weights.ends, self.degree))
+        return Instance(
+            random_graph(*graph, self.cost(seed), seed, self.unary.ends, self.weights.ends, self.degree)
+        )
 
 
 class Sparse(_Convex):
@@ -209,7 +217,9 @@ class Restore(_Image):
         from rangelab import images
 
         window = self.model_dump(include={"crop", "scale"})
-        model = images.restore_model(files["image"], files.get("mask"), self.cost(seed), self.weight, **window)
+        model = images.restore_model(
+            files["image"], files.get("mask"), self.cost(seed), self.weight, **window
+        )
         truth = images.grey_levels(files["truth"], **window) if "truth" in files else None
         return Instance(model, shows="grey", true_picture=truth)
 

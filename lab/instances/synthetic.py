@@ -12,7 +12,13 @@ Span = tuple[float, float]
 
 
 def random_field(
-    height: int, width: int, labels: int, cost: TruncatedConvex, seed: int, unary: Span = (0, 10), weights: Span = (0, 5)
+    height: int,
+    width: int,
+    labels: int,
+    cost: TruncatedConvex,
+    seed: int,
+    unary: Span = (0, 10),
+    weights: Span = (0, 5),
 ) -> Model:
     """The paper's random grid."""
     check_memory(f"A {height}x{width} grid with {labels} labels", 8 * height * width * (2 * labels + 12))
@@ -36,7 +42,9 @@ def random_graph(
     pairs = variables * (variables - 1) // 2
     counts = {"complete": pairs, "random": min(round(degree * variables / 2), pairs)}
     count = counts.get(check_choice("topology", topology, TOPOLOGIES), variables - 1)
-    check_memory(f"A graph of {variables:,} variables and {count:,} edges", 16 * variables * labels + 80 * count)
+    check_memory(
+        f"A graph of {variables:,} variables and {count:,} edges", 16 * variables * labels + 80 * count
+    )
     rng = np.random.default_rng(seed)
     costs, later = rng.uniform(*unary, (variables, labels)), np.arange(1, variables)
     if topology in counts:

@@ -36,9 +36,13 @@ class Cluster:
         except Exception:  # Dask raises several kinds once its connection is gone
             workers = None
         if workers is None:
-            raise InputError("The Dask scheduler has gone. Finished runs are stored: run the same command again.")
+            raise InputError(
+                "The Dask scheduler has gone. Finished runs are stored: run the same command again."
+            )
         known, self.workers = self.workers, workers
-        return [_Seat(self, worker) for worker in workers if worker not in known for _ in range(workers[worker])]
+        return [
+            _Seat(self, worker) for worker in workers if worker not in known for _ in range(workers[worker])
+        ]
 
     def close(self) -> None:
         self.client.close()
@@ -59,7 +63,9 @@ class _Seat:
             files = {path: path.read_bytes() for path in needed}
         except OSError as error:
             return Failure(str(error))
-        future = cluster.client.submit(_perform, self._name, code_version(), task, files, workers=[self._worker], pure=False)
+        future = cluster.client.submit(
+            _perform, self._name, code_version(), task, files, workers=[self._worker], pure=False
+        )
         while self._worker in cluster.workers:
             with suppress(TimeoutError):
                 reply = future.result(timeout=1)

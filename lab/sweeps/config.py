@@ -52,7 +52,9 @@ def read_plan(config: str | os.PathLike[str]) -> Plan:
     path, folder = Path(config), Path(config).absolute().parent
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
-            raise InputError(f"There is no config file {path}. Shipped configs: {', '.join(shipped_configs())}.")
+            raise InputError(
+                f"There is no config file {path}. Shipped configs: {', '.join(shipped_configs())}."
+            )
         path = shipped_configs()[check_choice("config", str(path), shipped_configs())]
     with _within(str(config)):
         try:
@@ -88,18 +90,27 @@ def _problems(blocks: list[Table], folder: Path) -> list[tuple[Problem, tuple[st
             name, seeds = str(block.pop("name", kind)), _seeds(block.pop("seeds", 1))
             block = spelled(block, KINDS[kind].model_fields)
             if kind == "file" and "path" in block:
-                block["path"] = [match for pattern in _listed(block["path"]) for match in _matches(pattern, folder)]
+                block["path"] = [
+                    match for pattern in _listed(block["path"]) for match in _matches(pattern, folder)
+                ]
             for settings, axes in _expand(block):
                 checked = validated(KINDS[kind], settings, ["kind", "name", "seeds"])
                 if len(seeds) > 1 and not checked.seeded and not isinstance(settings.get("M"), dict):
                     raise InputError(f"Nothing in a {kind} instance is random, so it takes no seeds.")
-                paths = {key: _file(key, settings[key], folder) for key in checked.file_keys if key in settings}
+                paths = {
+                    key: _file(key, settings[key], folder) for key in checked.file_keys if key in settings
+                }
                 inputs |= {path: as_input(path) for path in paths.values() if path not in inputs}
-                found.append((name, kind, checked, axes, seeds, {key: inputs[path] for key, path in paths.items()}))
+                found.append(
+                    (name, kind, checked, axes, seeds, {key: inputs[path] for key, path in paths.items()})
+                )
             _check_size(sum(len(entry[4]) for entry in found))
 
     names = distinct_names(
-        [(name, checked.model_dump(), {"distance", "M", "path"} & checked.model_fields_set) for name, _, checked, *_ in found]
+        [
+            (name, checked.model_dump(), {"distance", "M", "path"} & checked.model_fields_set)
+            for name, _, checked, *_ in found
+        ]
     )
     problems = []
     for setting, (name, kind, checked, axes, seeds, files) in zip(names, found, strict=True):
@@ -120,7 +131,10 @@ def _methods(blocks: list[Table], folder: Path) -> list[tuple[Method, list[str]]
             block = spelled(block, _SOLVER_KEYS)
             if "name" not in block:
                 raise InputError("The key name is missing.")
-            only, checks = [str(name) for name in _listed(block.pop("only", []))], _checks(block.pop("checks", None))
+            only, checks = (
+                [str(name) for name in _listed(block.pop("only", []))],
+                _checks(block.pop("checks", None)),
+            )
             label, sources = block.pop("label", None), dict[str, tuple[Input, ...]]()
             for options, axes in _expand(block):
                 name, factor = str(options.pop("name")).strip(), options.pop("factor", None)
@@ -128,15 +142,23 @@ def _methods(blocks: list[Table], folder: Path) -> list[tuple[Method, list[str]]
                     solver = find_solver(name := name.lower())
                     for key in (options := spelled(options, solver.options)):
                         check_choice(f"key for {name}:", key, [*solver.options, *_SOLVER_KEYS])
-                    options = solver.check_options({k: v.lower() if isinstance(v, str) else v for k, v in options.items()})
+                    options = solver.check_options(
+                        {k: v.lower() if isinstance(v, str) else v for k, v in options.items()}
+                    )
                 elif name not in sources:
                     sources[name] = _sources(Probe(name, folder, tuple(options)))
                 factor = None if factor is None else check_factor(factor)
                 axes = spelled({key: value for key, value in axes.items() if key != "name"}, options)
                 columns = {"solver": str(label or name), **axis_columns(axes, "solver_")}
-                found.append((Method(name, options, factor, checks, folder, sources.get(name, ()), columns), only))
+                found.append(
+                    (Method(name, options, factor, checks, folder, sources.get(name, ()), columns), only)
+                )
     described = [
-        (m.columns["solver"], m.options | {"name": m.name, "factor": m.factor, "checks": m.checks}, {*m.options})
+        (
+            m.columns["solver"],
+            m.options | {"name": m.name, "factor": m.factor, "checks": m.checks},
+            {*m.options},
+        )
         for m, _ in found
     ]
     for variant, (method, _) in zip(distinct_names(described), found, strict=True):
@@ -149,7 +171,8 @@ def _expand(block: Table) -> Iterator[tuple[Table, Table]]:
     axes = {
         key: values
         for key, values in block.items()
-        if isinstance(values, list) and not (key.lower() in _LISTS and values and isinstance(values[0], int | float))
+        if isinstance(values, list)
+        and not (key.lower() in _LISTS and values and isinstance(values[0], int | float))
     }
     for key, values in axes.items():
         if not values:

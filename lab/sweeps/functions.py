@@ -28,11 +28,16 @@ def probe(task: Probe) -> list[Path]:
     except TypeError as error:
         raise InputError(f"it must take a model, and the block's options: {error}.") from None
     package = task.name.partition(":")[0].partition(".")[0]
-    files = {name: Path(file) for name, module in list(sys.modules.items()) if (file := getattr(module, "__file__", None))}
+    files = {
+        name: Path(file)
+        for name, module in list(sys.modules.items())
+        if (file := getattr(module, "__file__", None))
+    }
     return sorted(
         file
         for name, file in files.items()
-        if name.partition(".")[0] == package or (task.folder / name.partition(".")[0]) in (*file.parents, file.with_suffix(""))
+        if name.partition(".")[0] == package
+        or (task.folder / name.partition(".")[0]) in (*file.parents, file.with_suffix(""))
     )
 
 

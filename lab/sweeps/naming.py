@@ -5,8 +5,28 @@ from typing import Any
 
 COLUMNS = (
     *("instance", "setting", "kind", "seed", "solver", "variant", "status", "energy", "lower_bound", "ratio"),
-    *("bound", "verdict", "seconds", "reason", "checks", "ceiling", "floor", "own_bound", "lp_value", "optimum"),
-    *("integrality_gap", "fractional_share", "worst_ratio", "distance", "M", "labels", "interval", "bad_pixels"),
+    *(
+        "bound",
+        "verdict",
+        "seconds",
+        "reason",
+        "checks",
+        "ceiling",
+        "floor",
+        "own_bound",
+        "lp_value",
+        "optimum",
+    ),
+    *(
+        "integrality_gap",
+        "fractional_share",
+        "worst_ratio",
+        "distance",
+        "M",
+        "labels",
+        "interval",
+        "bad_pixels",
+    ),
     *("proof", "replay", "picture", "truth_picture", "run"),
 )
 
@@ -21,7 +41,12 @@ def distinct_names(entries: list[tuple[str, dict[str, Any], set[str]]]) -> list[
         for name, group in namesakes.items()
     }
     return [
-        " ".join([name, *(_shown(k, v) for k, v in settings.items() if v is not None and k in always | varying[name])])
+        " ".join(
+            [
+                name,
+                *(_shown(k, v) for k, v in settings.items() if v is not None and k in always | varying[name]),
+            ]
+        )
         for name, settings, always in entries
     ]
 
@@ -29,7 +54,9 @@ def distinct_names(entries: list[tuple[str, dict[str, Any], set[str]]]) -> list[
 def axis_columns(axes: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """An axis is a column of its own name, or with `prefix` where that name has another meaning."""
     return {
-        prefix + key if key in COLUMNS and key != "interval" else key: text(value) if isinstance(value, list | dict) else value
+        prefix + key if key in COLUMNS and key != "interval" else key: text(value)
+        if isinstance(value, list | dict)
+        else value
         for key, value in axes.items()
     }
 

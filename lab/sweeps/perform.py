@@ -36,9 +36,15 @@ class Performer:
         try:
             result = self._solve(job, instance)
         except Unsupported as refusal:
-            return Outcome({"status": "skipped", "reason": str(refusal), **_facts(instance, evidence)}, [], {})
+            return Outcome(
+                {"status": "skipped", "reason": str(refusal), **_facts(instance, evidence)}, [], {}
+            )
         row = {"status": result.status, "energy": result.energy, "own_bound": result.lower_bound}
-        row |= {"seconds": result.seconds, "excess": evidence.model.energy(result.labels), "reason": result.note}
+        row |= {
+            "seconds": result.seconds,
+            "excess": evidence.model.energy(result.labels),
+            "reason": result.note,
+        }
         files = _pictures(instance, result)
         try:
             verdict = self._verify(job, instance, evidence, result)
@@ -74,12 +80,19 @@ class Performer:
 
     def _solve(self, job: Job, instance: Instance) -> Result:
         method, limit = job.method, job.limits.time
-        brought = {"start": None if instance.start is None else instance.start.copy(), "interval": instance.interval}
+        brought = {
+            "start": None if instance.start is None else instance.start.copy(),
+            "interval": instance.interval,
+        }
         brought = {name: value for name, value in brought.items() if value is not None}
         overdue = f"Ended at the time limit of {limit:g} s, with no answer."
         if declared := SOLVERS.get(method.name):
             pkgutil.resolve_name(f"rangelab.solvers.{declared.entry}")  # importing is not solving
-            brought = {name: brought[name] for name in brought if name in declared.options and "start" in declared.options}
+            brought = {
+                name: brought[name]
+                for name in brought
+                if name in declared.options and "start" in declared.options
+            }
             self._expect(Deadline(1.2 * limit + 5, overdue))
             return solve(instance.model, method.name, time_limit=limit, **brought | method.options)
         function = load_function(method.name, method.folder)
@@ -108,7 +121,9 @@ def _facts(instance: Instance, evidence: Evidence) -> dict[str, Any]:
         "floor": floor,
         "certified": min(evidence.lower, evidence.energy),
         "lp_value": evidence.lp_at_most + floor if known else None,
-        "optimum": instance.model.energy(evidence.labels) if evidence.proved and evidence.labels is not None else None,
+        "optimum": instance.model.energy(evidence.labels)
+        if evidence.proved and evidence.labels is not None
+        else None,
         "fractional_share": None if not known else 0.0 if whole else fractional_share(evidence.marginals),
         "worst_ratio": instance.worst_ratio,
     }
@@ -118,7 +133,9 @@ def _verdict_columns(verdict: Verdict) -> dict[str, Any]:
     checks = verdict.checks
     columns = {
         "verdict": verdict.outcome,
-        "bound": verdict.bound if checks.keys() & {"ratio", "paper-factor"} or verdict.bound == math.inf else None,
+        "bound": verdict.bound
+        if checks.keys() & {"ratio", "paper-factor"} or verdict.bound == math.inf
+        else None,
         "ceiling": verdict.ceiling,
         "checks": "; ".join(f"{name} {check.outcome}" for name, check in checks.items()),
     }
@@ -134,9 +151,17 @@ def _pictures(instance: Instance, result: Result) -> dict[str, bytes]:
         return {}
     from rangelab.images import disparity_picture, save_picture
 
-    found = disparity_picture(result.labels, instance.model.n_labels) if instance.shows == "disparity" else result.labels
+    found = (
+        disparity_picture(result.labels, instance.model.n_labels)
+        if instance.shows == "disparity"
+        else result.labels
+    )
     pictures = {"picture": found, "truth_picture": instance.true_picture}
-    return {name: _saved(partial(save_picture, levels), ".png") for name, levels in pictures.items() if levels is not None}
+    return {
+        name: _saved(partial(save_picture, levels), ".png")
+        for name, levels in pictures.items()
+        if levels is not None
+    }
 
 
 def _saved(save: Callable[[Path], None], suffix: str) -> bytes:

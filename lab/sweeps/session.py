@@ -26,10 +26,18 @@ Name = str | os.PathLike[str]
 
 
 def run_sweep(
-    config: Name, out: Name | None, workers: int | None, scheduler: str | None, retry_failed: bool, quiet: bool
+    config: Name,
+    out: Name | None,
+    workers: int | None,
+    scheduler: str | None,
+    retry_failed: bool,
+    quiet: bool,
 ) -> pd.DataFrame:
     workers = _cores() if workers is None else check_count("jobs", workers, most=1024)
-    plan, say = read_plan(config), Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
+    plan, say = (
+        read_plan(config),
+        Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True),
+    )
     path = Path("runs", plan.name) if out is None else Path(out)
     with open_folder(path, plan.name, plan.text, scheduler) as folder:
         missing = _missing(plan.jobs, folder.statuses(), retry_failed)
@@ -52,10 +60,17 @@ def run_sweep(
 def describe(config: Name, out: Name | None, retry_failed: bool) -> str:
     """The plan, without running or writing anything."""
     plan = read_plan(config)
-    missing = _missing(plan.jobs, stored_statuses(Path("runs", plan.name) if out is None else Path(out)), retry_failed)
-    counts = [Counter((job.problem.columns["setting"], job.method.columns["variant"]) for job in jobs) for jobs in (plan.jobs, missing)]
+    missing = _missing(
+        plan.jobs, stored_statuses(Path("runs", plan.name) if out is None else Path(out)), retry_failed
+    )
+    counts = [
+        Counter((job.problem.columns["setting"], job.method.columns["variant"]) for job in jobs)
+        for jobs in (plan.jobs, missing)
+    ]
     rows = [(*names, runs, counts[1][names]) for names, runs in counts[0].items()]
-    table = pd.DataFrame(rows, columns=["setting", "solver", "runs", "to do"]).set_index(["setting", "solver"])
+    table = pd.DataFrame(rows, columns=["setting", "solver", "runs", "to do"]).set_index(
+        ["setting", "solver"]
+    )
     return f"{table.to_string()}\n{len(plan.jobs):,} runs, {len(missing):,} still to do."
 
 
@@ -91,7 +106,9 @@ def _run(jobs: list[Job], folder: Folder, workers: int, scheduler: str | None, s
 
 
 @contextmanager
-def _seats(count: int, scheduler: str | None, memory: float | None, say: Console) -> Iterator[Callable[[], list[Seat]]]:
+def _seats(
+    count: int, scheduler: str | None, memory: float | None, say: Console
+) -> Iterator[Callable[[], list[Seat]]]:
     if scheduler is None:
         local: Iterator[list[Seat]] = iter([[Supervisor(memory) for _ in range(count)]])
         yield lambda: next(local, [])
@@ -106,7 +123,9 @@ def _export(folder: Folder, jobs: list[Job], say: Console) -> pd.DataFrame:
     files = {"results.csv": tables.results, "traces.csv": tables.traces}
     if len(tables.superseded) or (folder.path / "superseded.csv").exists():
         files["superseded.csv"] = tables.superseded
-        say.print(f"{len(tables.superseded):,} stored runs of other inputs, options or versions are in superseded.csv.")
+        say.print(
+            f"{len(tables.superseded):,} stored runs of other inputs, options or versions are in superseded.csv."
+        )
     write_files(folder.path, {name: reports.to_csv(table).encode() for name, table in files.items()})
     return tables.results
 

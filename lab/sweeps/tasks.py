@@ -61,7 +61,9 @@ class Method:
 
     @functools.cached_property
     def key(self) -> str:
-        return _digest(self.name, self.options, self.factor, self.checks, [file.digest for file in self.sources])
+        return _digest(
+            self.name, self.options, self.factor, self.checks, [file.digest for file in self.sources]
+        )
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,11 @@
 """What is known of a model's optimum, gathered only as far as a question needs."""
 
 import itertools
-import math
 from collections.abc import Callable
-from contextlib import suppress
 
-from rangelab.solvers.errors import TooLarge
 from rangelab.solvers.exact.solver import exact
 from rangelab.solvers.messages.bound import certify
 from rangelab.solvers.model import Model
-from rangelab.solvers.moves.descent import alpha_expansion
 from rangelab.solvers.relaxation.fast import narrow
 from rangelab.solvers.result import Result
 from rangelab.solvers.run import OPTIMALITY, Run
@@ -55,8 +51,5 @@ class Evidence(Run):
             finished, _ = narrow(self, lambda: decided() or self.lp_bracket <= OPTIMALITY)
             if finished and not decided():
                 self._stage = 2
-                if not self.proved and self.lower < math.inf:
-                    with suppress(TooLarge):
-                        alpha_expansion(self, start=self.labels)
         if self._stage < 3 <= hardest and not (decided() or self.proved or self.expired) and exact(self):
             self._stage = 3

@@ -42,7 +42,9 @@ def gain_of(model: Model, labels: Ints, low: int, high: int) -> Gain:
 def fixed_point(case: Case) -> Check:
     model, labels, evidence = case.evidence.model, case.labels, case.evidence
     if case.excess == np.inf:
-        allowed = np.where(np.isinf(model.unary[np.arange(len(labels)), labels]), model.unary.argmin(axis=1), labels)
+        allowed = np.where(
+            np.isinf(model.unary[np.arange(len(labels)), labels]), model.unary.argmin(axis=1), labels
+        )
         return Check("violated", -np.inf, "a label is forbidden", model.unflatten(allowed))
     waiting = dict.fromkeys(all_intervals(model.n_labels, min(case.length, model.n_labels)))
     total, by_flow = len(waiting), 0
@@ -62,4 +64,8 @@ def fixed_point(case: Case) -> Check:
         if gain.value > gain.noise:
             detail = f"interval [{low}, {high}] gains {gain.value:.6g}"
             return Check("violated", -gain.value, detail, model.unflatten(gain.labels))
-    return Check("holds", 0.0, f"none of {total} intervals gains ({by_flow} by checked flows, {len(waiting)} cut afresh)")
+    return Check(
+        "holds",
+        0.0,
+        f"none of {total} intervals gains ({by_flow} by checked flows, {len(waiting)} cut afresh)",
+    )

@@ -20,7 +20,10 @@ def save_proof(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     model, duals = verdict.model, verdict.certificates.get("duals")
     lower = 0.0 if duals is None else max(dual_bound(model.normalised, duals), 0.0)
     outcomes = {name: check.outcome for name, check in verdict.checks.items()}
-    if outcomes.get("ratio") == "holds" and model.normalised.energy(verdict.labels) * (1 - 1e-9) > (verdict.bound or 1) * lower:
+    if (
+        outcomes.get("ratio") == "holds"
+        and model.normalised.energy(verdict.labels) * (1 - 1e-9) > (verdict.bound or 1) * lower
+    ):
         outcomes["ratio"] = "undecided"
     arrays: dict[str, Any] = {
         "proof_format": PROOF_FORMAT,
@@ -39,7 +42,11 @@ def save_proof(verdict: Verdict, path: str | os.PathLike[str]) -> None:
         arrays["reported"] = [result.energy, -math.inf if result.lower_bound is None else result.lower_bound]
         arrays["status"] = result.status
     with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, **model_arrays(model), **{name: value for name, value in arrays.items() if value is not None})
+        np.savez(
+            file,
+            **model_arrays(model),
+            **{name: value for name, value in arrays.items() if value is not None},
+        )
 
 
 def replay(path: str | os.PathLike[str], time_limit: float = 120) -> Verdict:

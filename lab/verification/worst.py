@@ -38,7 +38,9 @@ class WorstCase:
     optimum: Ints
 
     def __repr__(self) -> str:
-        return f"WorstCase(ratio={self.ratio:.6g}, bound={self.bound}, interval={self.interval}, {self.model!r})"
+        return (
+            f"WorstCase(ratio={self.ratio:.6g}, bound={self.bound}, interval={self.interval}, {self.model!r})"
+        )
 
 
 def worst_case(
@@ -82,7 +84,9 @@ def worst_case(
     unary[np.arange(h * h), fixed] = at_fixed
     used = np.union1d(edges[weights > 0], np.flatnonzero(at_fixed))
     model = Model(unary[used], np.searchsorted(used, edges[weights > 0]), cost, weights[weights > 0])
-    return WorstCase(ratio, None if table else bound(cost, length, labels=h), length, model, fixed[used], best[used])
+    return WorstCase(
+        ratio, None if table else bound(cost, length, labels=h), length, model, fixed[used], best[used]
+    )
 
 
 def estimated_seconds(labels: int, length: int) -> float:
@@ -94,11 +98,17 @@ def _tables(cost: TruncatedConvex, h: int, low: int, high: int, table: Table | N
     every, slots = np.arange(h), high - low + 2
     if table is None:
         return expansion_table(cost, low, high, every[:, None], every)
-    g = as_costs("the move's tables", [[table(cost, low, high, fa, fb) for fb in range(h)] for fa in range(h)])
+    g = as_costs(
+        "the move's tables", [[table(cost, low, high, fa, fb) for fb in range(h)] for fa in range(h)]
+    )
     if g.shape[2:] != (slots, slots) or np.isinf(g).any():
-        raise InputError(f"The table for [{low}, {high}] must be finite and {slots}x{slots}: keep, then its labels.")
+        raise InputError(
+            f"The table for [{low}, {high}] must be finite and {slots}x{slots}: keep, then its labels."
+        )
     faults = {
-        "must cost V(fa - fb) when both keep": ~np.isclose(g[..., 0, 0], cost.truncated(h)[abs(every[:, None] - every)], atol=0),
+        "must cost V(fa - fb) when both keep": ~np.isclose(
+            g[..., 0, 0], cost.truncated(h)[abs(every[:, None] - every)], atol=0
+        ),
         "is not submodular": (mixed_differences(g) < -1e-12 * np.abs(g).max()).any(axis=(2, 3)),
     }
     for fault, where in faults.items():
@@ -108,7 +118,9 @@ def _tables(cost: TruncatedConvex, h: int, low: int, high: int, table: Table | N
     return g
 
 
-def _programme(V: Floats, moves: dict[tuple[int, int], Floats], edges: Ints, fixed: Ints, best: Ints) -> Programme:
+def _programme(
+    V: Floats, moves: dict[tuple[int, int], Floats], edges: Ints, fixed: Ints, best: Ints
+) -> Programme:
     """Minimise E(best), with E(fixed) given. Columns: weights, costs at `fixed`, at `best`, then flows."""
     n, (a, b) = len(fixed), edges.T
     at_fixed = len(edges) + np.arange(n)
@@ -129,7 +141,9 @@ def _programme(V: Floats, moves: dict[tuple[int, int], Floats], edges: Ints, fix
 
         live = np.flatnonzero(real[a].any(axis=1) | real[b].any(axis=1))
         first, second = a[live], b[live]
-        g = tables[fixed[first, None, None], fixed[second, None, None], slots[first, :, None], slots[second, None]]
+        g = tables[
+            fixed[first, None, None], fixed[second, None, None], slots[first, :, None], slots[second, None]
+        ]
         lp.add(height[first], live[:, None], g[:, 1:, 0] - g[:, :1, 0])
         lp.add(height[second], live[:, None], g[:, 2, 1:] - g[:, 2, :1])
         mixed = mixed_differences(g)
@@ -168,6 +182,8 @@ class _Rows:
 
     def matrix(self) -> sparse.csc_array:
         rows, columns, values = np.concatenate(self._entries, axis=1)
-        matrix = sparse.csc_array((values, (rows.astype(int), columns.astype(int))), (self.rows, self.columns))
+        matrix = sparse.csc_array(
+            (values, (rows.astype(int), columns.astype(int))), (self.rows, self.columns)
+        )
         matrix.eliminate_zeros()
         return matrix

@@ -11,7 +11,7 @@ from rangelab.solvers.exact.elimination import eliminate
 from rangelab.solvers.guarantees import untruncated
 from rangelab.solvers.messages.graph import forest_order
 from rangelab.solvers.messages.solvers import bp
-from rangelab.solvers.moves.descent import alpha_expansion, range_swap
+from rangelab.solvers.moves.descent import range_swap
 from rangelab.solvers.relaxation.fast import narrow
 from rangelab.solvers.relaxation.highs import Solution, minimise
 from rangelab.solvers.relaxation.polytope import Polytope
@@ -40,11 +40,9 @@ def exact(run: Run, tolerance: float = OPTIMALITY) -> bool:
         return run.proved or (run.lower_bound or 0) >= run.energy * (1 - tolerance)
 
     _, core = narrow(run, settled, tolerance)
-    if core and not settled():
+    if core and not settled() and not run.expired:
         with suppress(TooLarge):
-            alpha_expansion(run, start=run.labels)  # something good to return at a limit
-            if not settled() and not run.expired:
-                core.close(_integral, settled)
+            core.close(_integral, settled)
     return settled()
 
 

@@ -18,6 +18,7 @@ from rangelab.solvers.messages.grid import Grid
 from rangelab.solvers.model import Model
 from rangelab.solvers.run import Run
 
+MOMENTUM = 0.85
 _WORTH_A_GRID = 4  # iterations; fewer do not repay copying the messages in and out
 
 
@@ -44,7 +45,6 @@ class Passing:
             earlier = np.bincount(model.edges[level < level[:, ::-1]], minlength=model.n_variables)
             later = np.diff(self._schedule.begins) - earlier
             self._shares /= np.maximum(np.maximum(earlier, later), 1)
-        self._full_shares = self._shares
 
         # Messages stay finite: a forbidden pair costs more than any allowed labelling, and a label
         # no more than twice what all its edges could make up for.
@@ -78,8 +78,8 @@ class Passing:
             self._sweep(self._messages, scratch, step)
 
     def hold_back(self, share: float) -> None:
-        """From now on each variable keeps this share of its belief, so slack spreads to all of them."""
-        self._shares = self._full_shares * (1 - share)
+        """From now on each variable keeps this share of its belief, so slack spreads and the messages settle."""
+        self._shares, self._momentum = self._shares * (1 - share), 0.0
 
     def decode(self) -> Ints:
         labels = np.zeros(self.model.n_variables, np.int64)

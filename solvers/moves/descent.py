@@ -10,6 +10,7 @@ from rangelab.solvers.clock import interruptibly
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.guarantees import interval_length, untruncated
+from rangelab.solvers.messages.passing import MOMENTUM, Passing
 from rangelab.solvers.model import Model
 from rangelab.solvers.moves.build import State, make_state
 from rangelab.solvers.moves.layers import STOP
@@ -18,10 +19,15 @@ from rangelab.solvers.moves.rules import EXPANSION, EXPANSION_2011, KEEP, PAIR_S
 from rangelab.solvers.result import Result
 from rangelab.solvers.run import Run
 
+_WORTH_WARMING = 10**6  # arcs
+_WARMING_ITERATIONS = 100
+
 ENGINES: dict[str, Engine] = {"numba": carrying_flow, "pymaxflow": fresh_graph}
 
 
-def range_expansion(run: Run, interval: int | str | None = None, rule: int = EXPANSION, **options: Any) -> bool:
+def range_expansion(
+    run: Run, interval: int | str | None = None, rule: int = EXPANSION, **options: Any
+) -> bool:
     cost, h = run.model.convex, run.model.n_labels
     length = interval_length(cost, interval, h)
     if length >= h and untruncated(cost, h):  # one cut is exact, and keep slots add nothing to it
@@ -48,8 +54,8 @@ def range_swap(run: Run, interval: int | str | None = None, **options: Any) -> b
 def alpha_beta_swap(run: Run, **options: Any) -> bool:
     check_memory(f"Swapping all pairs of {run.model.n_labels} labels", 32 * run.model.n_labels**2)
     low, high = np.triu_indices(run.model.n_labels, 1)
-    # The farthest label first: on images that ends about 2% lower than the nearest first.
-    return descend(run, PAIR_SWAP, np.column_stack([low, high])[np.lexsort([-high, low])], **options)
+    # The farthest label first, and ties to the higher one: on images the other ways end up to 2% higher.
+    return descend(run, PAIR_SWAP, np.column_stack([high, low])[np.lexsort([-high, low])], **options)
 
 
 def intervals(labels: int, length: int) -> Ints:
@@ -67,14 +73,20 @@ def descend(
     seed: int = 0,
     engine: str = "numba",
 ) -> bool:
-    """Make the moves, each a (low, high) pair of labels, until all have failed on one labelling."""
+    """Make the moves, each the two ends of an interval or a pair of labels, until all have failed on one labelling."""
     rng = np.random.default_rng(seed)
     labels = starting_labels(run.model, start, rng)
     run.offer(labels)
     if not len(moves):
         return True
     state = prepare(run.model, rule, moves, labels)
-    moves, visited, progress = np.ascontiguousarray(moves), np.zeros(len(moves), np.int64), np.zeros(2, np.int64)
+    if not isinstance(start, str) and engine == "numba":
+        warm_up(run, state)
+    moves, visited, progress = (
+        np.ascontiguousarray(moves),
+        np.zeros(len(moves), np.int64),
+        np.zeros(2, np.int64),
+    )
 
     def passes() -> bool:
         while visited.min() <= progress[LAST_CHANGE]:
@@ -98,6 +110,18 @@ def prepare(model: Model, rule: int, moves: Ints, labels: Ints) -> State:
     return make_state(model, rule, labels, height, dense=curved)
 
 
+def warm_up(run: Run, state: State) -> None:
+    """Near the optimum, message passing finds most of a wide move's flow far sooner than paths do."""
+    model = run.model
+    if state.net.height == 1 or len(state.net.capacity) < _WORTH_WARMING:
+        return
+    passing = Passing(model, duals=run.duals, momentum=MOMENTUM)
+    passing.iterate(_WARMING_ITERATIONS, lambda: run.expired)
+    duals = passing.duals()
+    state.potentials[:KEEP] = duals.T
+    state.potentials[KEEP] = duals[np.arange(model.n_edges), state.labels[model.edges[:, 0]]]
+
+
 def starting_labels(model: Model, start: Any, rng: np.random.Generator) -> Ints:
     """The start, with each forbidden label replaced by its variable's cheapest."""
     n = model.n_variables
@@ -119,6 +143,7 @@ def expansion_flows(run: Run, labels: Ints, length: int) -> Iterator[tuple[int, 
     """
     moves = intervals(run.model.n_labels, length)
     state = prepare(run.model, EXPANSION, moves, labels)
+    warm_up(run, state)
     visited, progress, only = np.zeros(1, np.int64), np.zeros(2, np.int64), np.zeros(1, np.int64)
 
     def cut(move: Ints) -> int:

@@ -72,21 +72,23 @@ def _augment(net: Layers, sink: int) -> int:
             capacity[at(own.arc ^ 1)] += amount
             capacity[at(own.arc)] = left = capacity[at(own.arc)] - amount
         if left == 0:
-            own.parent, net.orphans[at(orphans)], orphans = ORPHAN, node, orphans + 1
+            orphans += 1
+            own.parent, net.orphans[-orphans] = ORPHAN, node
         node = parent
     return orphans
 
 
 @inlined
 def _adopt(net: Layers, layers: int, orphans: int) -> None:
-    """Give each orphan the parent nearest to a root, or else free it and orphan its children."""
-    nodes = net.nodes
+    """Give each orphan the parent nearest to a root, or else free it and orphan its children.
+
+    They queue in a ring, those nearest the root first.
+    """
+    nodes, size = net.nodes, len(net.orphans)
     net.control[TIME] += orphans > 0
     time = net.control[TIME]
-    first, size = 0, len(net.orphans)
-    for i in range(orphans // 2):
-        net.orphans[i], net.orphans[orphans-1-i] = net.orphans[orphans-1-i], net.orphans[i]
-    while first != orphans:
+    first, end = size - orphans if orphans else 0, 0
+    while first != end:
         node = net.orphans[at(first)]
         first = first + 1 if first + 1 < size else 0
         own, nearest, parent, way = nodes[at(node)], _UNREACHED, FREE, 0
@@ -109,7 +111,8 @@ def _adopt(net: Layers, layers: int, orphans: int) -> None:
                     if net.capacity[at((arc + j * step) ^ 1)] > 0:
                         activate(net, head + j)
                     if other.parent == node:
-                        other.parent, net.orphans[at(orphans)], orphans = ORPHAN, head + j, (orphans + 1 if orphans + 1 < size else 0)
+                        other.parent, net.orphans[at(end)] = ORPHAN, head + j
+                        end = end + 1 if end + 1 < size else 0
 
 
 @inlined

@@ -88,7 +88,9 @@ def _seeds(state: State, move: Move, since: int) -> int:
     if keeps and (state.rule != EXPANSION or state.net.height > 1):
         since = 0
     for a in range(len(state.labels)):
-        moving = keeps or takes_part(state.rule, state.costs, state.net.graph, state.labels, a, move.low, move.high)
+        moving = keeps or takes_part(
+            state.rule, state.costs, state.net.graph, state.labels, a, move.low, move.high
+        )
         state.members[at(members)] = a
         members += moving & (state.touched[a] >= since)
     for a in state.members[:members]:
@@ -109,7 +111,13 @@ def _save_flows(state: State, move: Move, members: int) -> None:
 @inlined
 def _conclude(state: State, move: Move, members: int, progress: Ints) -> None:
     """Read the cut, clear the trees, and take the new labels if the true energy falls."""
-    costs, net, graph, labels, proposal = state.costs, state.net, state.net.graph, state.labels, state.proposal
+    costs, net, graph, labels, proposal = (
+        state.costs,
+        state.net,
+        state.net.graph,
+        state.labels,
+        state.proposal,
+    )
     changed = 0
     for a in state.members[:members]:
         slot = 0
@@ -155,7 +163,9 @@ def _list_arcs(state: State, move: Move, nodes: Ints, pairs: Ints, capacities: F
     for node in nodes:
         for k in fans(net, move.layers, node // net.height):
             head, first, step, count = fan(net, move.layers, node, node // net.height, k)
-            for j in range(count if count and first & 1 == 0 and net.built[head // net.height] == move.number else 0):
+            for j in range(
+                count if count and first & 1 == 0 and net.built[head // net.height] == move.number else 0
+            ):
                 arc = first + j * step
                 pairs[0, listed], pairs[1, listed] = node, head + j
                 capacities[0, listed], capacities[1, listed] = net.capacity[arc], net.capacity[arc + 1]

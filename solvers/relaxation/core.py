@@ -62,7 +62,9 @@ class Core:
                 break
         return True
 
-    def _solve(self, variables: Ints, edges: Ints, minimiser: Minimiser, bracket: bool) -> tuple[Piece, Answer]:
+    def _solve(
+        self, variables: Ints, edges: Ints, minimiser: Minimiser, bracket: bool
+    ) -> tuple[Piece, Answer]:
         piece = Piece(self.slack, variables, edges, self._kept[variables])
         answer = piece.solve(minimiser, self.run.remaining, self._allowance / (4 * len(self.slack.paid)))
         if bracket and len(answer.short_of_labels):
@@ -77,7 +79,10 @@ class Core:
         piece = np.full(len(self._inside), -1)
         count, piece[variables] = connected_components(self._joined[variables][:, variables], directed=False)
         edges = np.flatnonzero(self._inside[ends[:, 0]] | self._inside[ends[:, 1]])
-        groups = _split(variables, piece[variables], count), _split(edges, piece[ends[edges]].max(axis=1), count)
+        groups = (
+            _split(variables, piece[variables], count),
+            _split(edges, piece[ends[edges]].max(axis=1), count),
+        )
         return sorted(zip(*groups, strict=True), key=lambda pair: len(pair[0]))
 
     def _report(self, solved: list[tuple[Piece, Answer]], integral: bool) -> None:
@@ -112,4 +117,6 @@ class Core:
 
 
 def _split(items: Ints, groups: Ints, count: int) -> list[Ints]:
-    return np.split(items[np.argsort(groups, kind="stable")], np.cumsum(np.bincount(groups, minlength=count)))[:-1]
+    return np.split(
+        items[np.argsort(groups, kind="stable")], np.cumsum(np.bincount(groups, minlength=count))
+    )[:-1]

@@ -6,15 +6,15 @@ import numpy as np
 
 from rangelab.solvers.arrays import one_hot
 from rangelab.solvers.errors import TooLarge
-from rangelab.solvers.messages.passing import Passing
+from rangelab.solvers.messages.passing import MOMENTUM, Passing
 from rangelab.solvers.messages.solvers import stretches
+from rangelab.solvers.moves.descent import alpha_expansion
 from rangelab.solvers.relaxation.core import Core, relaxed
 from rangelab.solvers.relaxation.rounding import DRAWS, offer_roundings, rounding_length
 from rangelab.solvers.relaxation.slack import Slack
 from rangelab.solvers.run import OPTIMALITY, Run
 
-_FEWEST_ITERATIONS, _MOST_ITERATIONS = 160, 10240
-_MOMENTUM = 0.85
+_FEWEST_ITERATIONS, _MOST_ITERATIONS = 40, 10240
 _STALLED = 1e-6  # HiGHS is slower than any message passing that still gains more than this share
 _HELD_BACK = 0.4
 
@@ -47,22 +47,29 @@ def narrow(run: Run, settled: Callable[[], bool], tolerance: float = 0.0) -> tup
     `tolerance` is the width at which that is expected. Returns whether that happened in time, and the core if one was needed.
     """
     model = run.model
-    passing = Passing(model, duals=run.duals, momentum=_MOMENTUM)
+    passing = Passing(model, duals=run.duals, momentum=MOMENTUM)
     done = 0
     for done in stretches(passing, run, _MOST_ITERATIONS):
         before = run.dual_bound
         passing.report(run)
         if settled() or passing.on_forest or model.n_labels == 1:
             return True, None
-        if done >= _FEWEST_ITERATIONS and run.dual_bound - before <= max(_STALLED, tolerance / 4) * abs(before):
+        if done >= _FEWEST_ITERATIONS and run.dual_bound - before <= max(_STALLED, tolerance / 4) * abs(
+            before
+        ):
             break
     if run.expired:
         return False, None
     passing.hold_back(_HELD_BACK)
-    passing.iterate(min(done // 4, 100), lambda: run.expired)
-    core = Core(run, Slack(passing))
-    del passing
+    passing.iterate(min(max(done // 4, 20), 100), lambda: run.expired)
+    run.offer(passing.decode())
     try:
+        if run.dual_bound < np.inf and not settled():
+            alpha_expansion(run, start=run.labels)
+        if settled() or run.expired:
+            return settled(), None
+        core = Core(run, Slack(passing))
+        del passing
         return core.close(relaxed, settled, bracket=tolerance > _STALLED), core
     except TooLarge:
         return False, None

@@ -79,7 +79,14 @@ def load(programme: Programme) -> highspy.Highs:
         highs.setOptionValue(name, value)
     forbidden = np.isinf(costs)
     highs.passModel(
-        *(len(costs), len(totals), matrix.nnz, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
+        *(
+            len(costs),
+            len(totals),
+            matrix.nnz,
+            highspy.MatrixFormat.kColwise,
+            highspy.ObjSense.kMinimize,
+            0.0,
+        ),
         *(np.where(forbidden, 0, costs), np.zeros(len(costs)), np.where(forbidden, 0, np.inf)),
         *(totals, totals, matrix.indptr, matrix.indices, matrix.data, np.arange(len(costs)) < integers),
     )
@@ -92,7 +99,9 @@ def _disproof(programme: Programme, deadline: float) -> Solution:
     least = _solve(programme._replace(costs=forbidden.astype(float)), deadline)
     if least.duals is None or not 0 < least.cost < math.inf:
         return Solution()
-    return Solution(least.finished, duals=least.duals * (1 + 2 * programme.costs[~forbidden].sum()) / least.cost)
+    return Solution(
+        least.finished, duals=least.duals * (1 + 2 * programme.costs[~forbidden].sum()) / least.cost
+    )
 
 
 def _solve(programme: Programme, deadline: float) -> Solution:

@@ -47,12 +47,18 @@ class Piece:
         for side, boundary in enumerate(self._boundary):
             outside = slack.labels[ends[boundary, 1 - side], None]
             self._least.append(np.maximum(slack.least(edges[boundary], side), 0))
-            self._fixed.append(slack.costs(edges[boundary, None], *((outside, every) if side else (every, outside))))
+            self._fixed.append(
+                slack.costs(edges[boundary, None], *((outside, every) if side else (every, outside)))
+            )
 
     def solve(self, minimise: Minimiser, seconds: float, allowance: float) -> Answer:
         slack = self.slack
         masses = one_hot(slack.labels[self.variables], slack.model.n_labels)
-        cost, duals, nobody = float(slack.paid[self.edges].sum()), slack.first[self.edges], np.empty(0, np.int64)
+        cost, duals, nobody = (
+            float(slack.paid[self.edges].sum()),
+            slack.first[self.edges],
+            np.empty(0, np.int64),
+        )
         polytope, relaxed = self._solved(np.minimum(self._ranks, self._kept), self._least, minimise, seconds)
         if relaxed.duals is not None:
             duals[self._inner] += polytope.duals(relaxed.duals)
@@ -73,7 +79,9 @@ class Piece:
         if not short.any() and relaxed.cost + extra < cost:
             masses, cost = found, relaxed.cost + extra
         bound = max(relaxed.bound, relaxed.cost if relaxed.finished and relaxed.duals is not None else 0)
-        return Answer(bound, duals, masses, cost, self.variables[short], np.concatenate(pulled), relaxed.finished)
+        return Answer(
+            bound, duals, masses, cost, self.variables[short], np.concatenate(pulled), relaxed.finished
+        )
 
     def restricted(self, minimise: Minimiser, seconds: float) -> tuple[Floats, float] | None:
         """The best point on the kept labels alone, with all outside held still."""
@@ -89,5 +97,7 @@ class Piece:
         for side, costs in enumerate(boundary_costs):
             np.add.at(unary, self._ends[self._boundary[side], side], costs)
         polytope = Polytope(groups, self._ends[self._inner])
-        pairs = np.maximum(polytope.pair_costs(slack.model, inner, slack.first[inner], slack.second[inner]), 0)
+        pairs = np.maximum(
+            polytope.pair_costs(slack.model, inner, slack.first[inner], slack.second[inner]), 0
+        )
         return polytope, minimise(polytope, polytope.single_costs(unary), pairs, seconds)

@@ -1,7 +1,7 @@
 """The standard LP relaxation, as the textbooks write it.
 
-    minimise    sum_a sum_i U_a(i) x_a(i)  +  sum_ab sum_ik T_ab(i, k) y_ab(i, k)
-    subject to  sum_i x_a(i) = 1,   sum_k y_ab(i, k) = x_a(i),   sum_i y_ab(i, k) = x_b(k),   x, y >= 0
+minimise    sum_a sum_i U_a(i) x_a(i)  +  sum_ab sum_ik T_ab(i, k) y_ab(i, k)
+subject to  sum_i x_a(i) = 1,   sum_k y_ab(i, k) = x_a(i),   sum_i y_ab(i, k) = x_b(k),   x, y >= 0
 """
 
 import cvxpy as cp

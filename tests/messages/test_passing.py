@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from oracles import COSTS, all_energies, field, optimum, small_model
 
 import rangelab as rl
-from oracles import COSTS, all_energies, field, optimum, small_model
 from rangelab.solvers.messages.bound import dual_bound, second_ends
 from rangelab.solvers.messages.passing import Passing
 

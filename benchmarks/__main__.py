@@ -1,0 +1,46 @@
+"""Run benchmark suites, and print each as a Markdown table."""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+
+for library in ("OMP", "OPENBLAS", "MKL"):
+    os.environ[f"{library}_NUM_THREADS"] = "1"
+
+from benchmarks import plumbing, solvers  # noqa: E402
+
+SUITES = {
+    "binary-moves": solvers.binary_moves,
+    "range-moves": solvers.range_moves,
+    "messages": solvers.messages,
+    "lp": solvers.relaxation,
+    "exact": solvers.exact,
+    "chains": solvers.chains,
+    "sweeps": plumbing.sweeps,
+    "files": plumbing.files,
+    "start-up": plumbing.start_up,
+    "worst-case": solvers.worst_cases,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
+    parser.add_argument("--images", type=Path, help="a folder with tsukuba/, venus/, teddy/ and penguin/")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"unknown suites {sorted(unknown)}")
+    if arguments.images:
+        os.environ["RANGELAB_IMAGES"] = str(arguments.images)
+    print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")
+    for name in arguments.suites or SUITES:
+        print(f"\n### {name}\n")
+        for number, row in enumerate(SUITES[name]()):
+            if number == 0:
+                print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
+            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

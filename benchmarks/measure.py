@@ -1,0 +1,119 @@
+"""One solver on one instance, in a process of its own, with compiled code warm."""
+
+import functools
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import rangelab as rl
+from rangelab.instances import random_field
+
+
+class Measured(NamedTuple):
+    seconds: float  # of processor time
+    energy: float
+    status: str
+    megabytes: float  # the process's peak, with the instance and Python itself
+
+
+@functools.cache
+def measure(problem: str, solver: str, **options: Any) -> Measured:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_measure, (problem, solver, options))
+
+
+def _measure(problem: str, solver: str, options: dict[str, Any]) -> Measured:
+    from benchmarks.problems import PROBLEMS
+
+    model = PROBLEMS[problem]()
+    prepare = _OTHERS.get(solver, functools.partial(_ours, solver, options))
+    prepare(random_field(16, 16, 3, rl.TruncatedLinear(1.5), 0))()
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 2:
+        job = prepare(model)
+        started = time.process_time()
+        labels, status = job()
+        times.append(time.process_time() - started)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Measured(min(times), model.energy(labels), status, peak)
+
+
+Job = Callable[[], tuple[Any, str]]
+
+
+def _ours(solver: str, options: dict[str, Any], model: rl.Model) -> Job:
+    def job() -> tuple[Any, str]:
+        result = rl.solve(model, solver, **options)
+        return result.labels, result.status
+
+    return job
+
+
+def _passing(reweighted: bool, model: rl.Model) -> Job:
+    """100 iterations, with no stop at the optimum."""
+    from rangelab.solvers.messages.passing import Passing
+
+    passing = Passing(model.normalised, reweighted)
+    passing.iterate(4)
+
+    def job() -> tuple[Any, str]:
+        passing.iterate(100)
+        return passing.decode(), ""
+
+    return job
+
+
+def _whole(model: rl.Model) -> tuple[Any, Any, Any]:
+    """Costs as whole numbers, for the peers."""
+    scale, every = 1 if model.whole else 1000, np.arange(model.n_labels)
+    table = model.convex.truncated(model.n_labels)[abs(every[:, None] - every)]
+    return tuple(
+        np.rint(costs).astype(np.int32) for costs in (model.unary * scale, table, model.weights * scale)
+    )
+
+
+def _gco(move: str, model: rl.Model) -> Job:
+    """One cycle at a time until the energy stops falling, which is faster than GCO's default."""
+    import bkgco
+
+    unary, table, weights = _whole(model)
+    peer = bkgco.GCO(model.n_variables, model.n_labels)
+    peer.set_data_cost(unary)
+    peer.set_smooth_cost(table)
+    peer.set_neighbors(model.edges.astype(np.int32), weights)
+
+    def job() -> tuple[Any, str]:
+        before = None
+        while (energy := getattr(peer, move)(1)) != before:
+            before = energy
+        return peer.get_labeling(), "converged"
+
+    return job
+
+
+def _fastmin(model: rl.Model) -> Job:
+    """It takes only grids with one weight."""
+    from maxflow.fastmin import aexpansion_grid
+
+    unary, table, weights = _whole(model)
+    costs, start = unary.reshape(*model.shape, -1).astype(float), np.zeros(model.shape, np.int64)
+    return lambda: (aexpansion_grid(costs, table * float(weights[0]), labels=start), "converged")
+
+
+def _min_marginals(model: rl.Model) -> Job:
+    return lambda: (rl.min_marginals(model).argmin(axis=1), "")
+
+
+_OTHERS: dict[str, Callable[[rl.Model], Job]] = {
+    "gco-expansion": functools.partial(_gco, "expansion"),
+    "gco-swap": functools.partial(_gco, "swap"),
+    "fastmin": _fastmin,
+    "trws-100": functools.partial(_passing, True),
+    "bp-100": functools.partial(_passing, False),
+    "min-marginals": _min_marginals,
+}
