@@ -51,3 +51,11 @@ def field(side, cost, seed, labels=20):
     unary = rng.uniform(0, 10, (side, side, labels))
     horizontal, vertical = rng.uniform(0, 5, (2, side * (side - 1)))
     return rl.Model.grid(unary, cost, (horizontal.reshape(side, -1), vertical.reshape(-1, side)))
+
+
+def toulbar2_labels(path):
+    import pytoulbar2
+
+    problem = pytoulbar2.CFN(resolution=7)
+    problem.Read(str(path))
+    return problem.Solve()[0]
