@@ -1,6 +1,8 @@
 """Right answers by enumeration, and the small models to ask them of."""
 
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 
@@ -54,8 +56,6 @@ def field(side, cost, seed, labels=20):
 
 
 def toulbar2_labels(path):
-    import pytoulbar2
-
-    problem = pytoulbar2.CFN(resolution=7)
-    problem.Read(str(path))
-    return problem.Solve()[0]
+    """toulbar2 has global state, and crashes on reading a second file, so it gets a process of its own."""
+    script = "import sys, pytoulbar2; p = pytoulbar2.CFN(resolution=7); p.Read(sys.argv[1]); print(*p.Solve()[0])"
+    return [*map(int, subprocess.check_output([sys.executable, "-c", script, path], text=True).splitlines()[-1].split())]

@@ -7,6 +7,8 @@ import numpy as np
 from rangelab.solvers.arrays import Floats
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import TooLarge
+from rangelab.solvers.clock import CLOCK
+from rangelab.solvers.exact.branching import branch
 from rangelab.solvers.exact.elimination import eliminate
 from rangelab.solvers.guarantees import untruncated
 from rangelab.solvers.messages.graph import forest_order
@@ -47,7 +49,8 @@ def exact(run: Run, tolerance: float = OPTIMALITY) -> bool:
 
 
 def _integral(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float) -> Solution:
-    if solution := eliminate(polytope, singles, pairs):
+    deadline = CLOCK.now() + seconds
+    if solution := eliminate(polytope, singles, pairs) or branch(polytope, singles, pairs, seconds):
         return solution
     programme = polytope.programme(singles, pairs)._replace(integers=polytope.singles)
-    return minimise(programme if np.isinf(pairs).any() else programme._replace(settings=_PROOF_ONLY), seconds)
+    return minimise(programme if np.isinf(pairs).any() else programme._replace(settings=_PROOF_ONLY), deadline - CLOCK.now())

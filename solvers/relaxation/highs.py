@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from rangelab.solvers.arrays import Floats
+from rangelab.solvers.clock import CLOCK
 
 _DUST = 1e-9  # a value this small is rounding error
 _CAP = 1e7  # HiGHS sees no cost above this many units
@@ -42,7 +42,7 @@ def minimise(programme: Programme, seconds: float) -> Solution:
     HiGHS's tolerances are absolute, so costs are given in a unit near those that the answer pays, and
     far larger ones are capped. Capping only relaxes, and it is harmless once no capped column is used.
     """
-    deadline = time.perf_counter() + seconds
+    deadline = CLOCK.now() + seconds
     costs = programme.costs
     forbidden = np.isinf(costs)
     positive = costs[(costs > 0) & ~forbidden]
@@ -77,6 +77,7 @@ def load(programme: Programme) -> highspy.Highs:
     options |= settings
     for name, value in options.items():
         highs.setOptionValue(name, value)
+    highs.HandleUserInterrupt = True
     forbidden = np.isinf(costs)
     highs.passModel(
         *(
@@ -105,10 +106,10 @@ def _disproof(programme: Programme, deadline: float) -> Solution:
 
 
 def _solve(programme: Programme, deadline: float) -> Solution:
-    if time.perf_counter() >= deadline:
+    if CLOCK.now() >= deadline:
         return Solution()
     highs = load(programme)
-    if not _run(highs, deadline):
+    if not run_until(highs, deadline):
         return Solution()
     status, info, found = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
     highs.clear()
@@ -126,15 +127,15 @@ def _solve(programme: Programme, deadline: float) -> Solution:
     )
 
 
-def _run(highs: highspy.Highs, deadline: float) -> bool:
+def run_until(highs: highspy.Highs, deadline: float) -> bool:
     """Run HiGHS in a thread, so that this one hears Ctrl-C. False if it is still winding down."""
-    highs.setOptionValue("time_limit", max(deadline - time.perf_counter(), 1e-6))
-    highs.HandleUserInterrupt = True
+    highs.setOptionValue("time_limit", highs.getRunTime() + max(deadline - CLOCK.now(), 1e-6))
     worker = threading.Thread(target=highs.run)
     worker.start()
     try:
-        while worker.is_alive() and time.perf_counter() < deadline + _GRACE:
+        while worker.is_alive() and CLOCK.now() < deadline + _GRACE:
             worker.join(0.1)
     finally:
-        highs.cancelSolve()
+        if worker.is_alive():
+            highs.cancelSolve()
     return not worker.is_alive()

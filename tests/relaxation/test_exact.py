@@ -16,10 +16,10 @@ CHAIN = rl.Model(
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("eliminating", [True, False])
-def test_against_toulbar2(seed, eliminating, tmp_path, monkeypatch):
-    if not eliminating:
-        monkeypatch.setattr(solver, "eliminate", lambda *_: None)
+@pytest.mark.parametrize("without", [[], ["eliminate"], ["eliminate", "branch"]])
+def test_against_toulbar2(seed, without, tmp_path, monkeypatch):
+    for shortcut in without:
+        monkeypatch.setattr(solver, shortcut, lambda *_: None)
     model = small_model(seed, "tables", 9, 6, forbidden=seed % 2 / 10)
     model = rl.Model(model.unary / 3, model.edges, model.pairwise, model.weights)
     rl.write(model, tmp_path / "model.LG")
