@@ -72,9 +72,7 @@ def _whole(model: rl.Model) -> tuple[Any, Any, Any]:
     """Costs as whole numbers, for the peers."""
     scale, every = 1 if model.whole else 1000, np.arange(model.n_labels)
     table = model.convex.truncated(model.n_labels)[abs(every[:, None] - every)]
-    return tuple(
-        np.rint(costs).astype(np.int32) for costs in (model.unary * scale, table, model.weights * scale)
-    )
+    return tuple(np.rint(costs).astype(np.int32) for costs in (model.unary * scale, table, model.weights * scale))
 
 
 def _gco(move: str, model: rl.Model) -> Job:

@@ -90,20 +90,18 @@ def sweeps() -> Rows:
 def files() -> Rows:
     for side, labels in ((26, 20), (82, 20), (500, 2)):
         with tempfile.TemporaryDirectory() as folder:
-            rl.write(
-                random_field(side, side, labels, rl.TruncatedLinear(5), 0), path := Path(folder, "field.uai")
-            )
+            rl.write(random_field(side, side, labels, rl.TruncatedLinear(5), 0), path := Path(folder, "field.uai"))
             seconds, memory = _python("-c", f"import rangelab; rangelab.read({str(path)!r})")
             size = f"{path.stat().st_size / 1e6:.0f}"
             yield {"UAI file, MB": size, "labels": labels, "read, s": f"{seconds:.1f}", "MB": f"{memory:.0f}"}
 
 
 def start_up() -> Rows:
-    solving = "import rangelab as rl, numpy as np; rl.solve(rl.Model.grid(np.random.rand(16, 16, 8), rl.TruncatedLinear(2)), '{}')"
+    solving = "import rangelab as rl, numpy as np; costs = np.random.rand(16, 16, 8)\n"
+    solving += "rl.solve(rl.Model.grid(costs, rl.TruncatedLinear(2)), '{}')"
     commands = {"import rangelab": ("-c", "import rangelab"), "rangelab --help": ("-m", "rangelab", "--help")}
     commands |= {
-        f"first {solver}": ("-c", solving.format(solver))
-        for solver in ("range-expansion", "alpha-expansion", "trws")
+        f"first {solver}": ("-c", solving.format(solver)) for solver in ("range-expansion", "alpha-expansion", "trws")
     }
     for name, arguments in commands.items():
         with tempfile.TemporaryDirectory() as cache:

@@ -8,9 +8,7 @@ import rangelab as rl
 from benchmarks.measure import Measured, measure
 
 Rows = Iterator[dict[str, object]]
-STEREO = [
-    f"{pair} {distance}" for pair in ("tsukuba", "venus", "teddy") for distance in ("linear", "quadratic")
-]
+STEREO = [f"{pair} {distance}" for pair in ("tsukuba", "venus", "teddy") for distance in ("linear", "quadratic")]
 
 
 def _present(*names: str) -> list[str]:
@@ -62,9 +60,7 @@ def binary_moves() -> Rows:
                 "MB": f"{ours.megabytes:.0f}",
                 "GCO MB": f"{theirs.megabytes:.0f}",
             }
-        yield dict(
-            enumerate([solver, "geometric mean", "", f"{statistics.geometric_mean(gains):.1f}", *[""] * 4])
-        )
+        yield dict(enumerate([solver, "geometric mean", "", f"{statistics.geometric_mean(gains):.1f}", *[""] * 4]))
 
 
 def range_moves() -> Rows:

@@ -83,9 +83,7 @@ def _confirm(proof: dict[str, Array]) -> Confirmed:
         tables = model.tables if name == "ratio" else model.rho(proof["interval"].item())
         if claim == "holds":
             limit = factor * (lower if name == "ratio" else model.bound(proof.get("ceiling_duals"), tables))
-            _require(
-                energy < np.inf and excess <= limit * (1 + TOLERANCE), f"the {name} is not shown to hold"
-            )
+            _require(energy < np.inf and excess <= limit * (1 + TOLERANCE), f"the {name} is not shown to hold")
         elif claim == "violated":
             limit = factor * model.excess(proof[f"{name}_witness"], tables)
             _require(excess > limit * (1 + TOLERANCE / 10), f"the {name}'s witness shows no violation")
@@ -170,9 +168,7 @@ class _Model:
         _require(not np.isnan(bound), "the duals overflow")
         dearest = np.where(np.isinf(tables), 0, tables).max(axis=(1, 2), initial=0)[self.index] @ self.weights
         dearest += np.where(np.isinf(self.unary), 0, self.unary).max(axis=1).sum()
-        return (
-            np.inf if bound > dearest * (1 + TOLERANCE / 4) else max(float(bound), 0.0)
-        )  # above all: none is allowed
+        return np.inf if bound > dearest * (1 + TOLERANCE / 4) else max(float(bound), 0.0)  # above all: none is allowed
 
 
 def _weighted(weights: Array, costs: Array) -> Array:

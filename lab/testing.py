@@ -75,9 +75,7 @@ def cases(*costs: TruncatedConvex, interval: int | None = None, seeds: int = 3) 
         for seed in range(seeds):
             builders[f"grid-{seed}"] = partial(_easy, random_field, 6, 7, _LABELS, cost, seed)
             builders[f"graph-{seed}"] = partial(_easy, random_graph, "random", 20, _LABELS, cost, seed)
-            builders[f"sparse-{seed}"] = partial(
-                sparse, cost, seed, labels=_LABELS, interval=length, parts=200
-            )
+            builders[f"sparse-{seed}"] = partial(sparse, cost, seed, labels=_LABELS, interval=length, parts=200)
         if isinstance(cost, TruncatedLinear) and (cost.M, length) in [(3, 4), (4, 6), (5, 7)]:
             builders["trap"] = partial(trap, int(cost.M))
         found += [Case(f"{cost!r}-{name}", length, build) for name, build in builders.items()]

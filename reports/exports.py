@@ -44,8 +44,7 @@ def formatted(table: pd.DataFrame) -> pd.DataFrame:
     }
     counts = table[list(OUTCOMES)].to_numpy()
     verdicts = [
-        ", ".join(f"{count:,} {name}" for name, count in zip(OUTCOMES, row, strict=True) if count)
-        for row in counts
+        ", ".join(f"{count:,} {name}" for name, count in zip(OUTCOMES, row, strict=True) if count) for row in counts
     ]
     return pd.DataFrame(cells, table.index).assign(verdicts=verdicts)
 
@@ -57,18 +56,12 @@ def terminal_summary(results: pd.DataFrame) -> str:
         cells["energy"] += table["best"].map({True: "*", False: " "})
     blocks = []
     for setting, rows in cells.head(_MOST_LINES).groupby("setting", sort=False):
-        known = [
-            f"{name} {rows[name].iloc[0]}"
-            for name in ("LP", "optimum")
-            if name in rows and rows[name].iloc[0]
-        ]
+        known = [f"{name} {rows[name].iloc[0]}" for name in ("LP", "optimum") if name in rows and rows[name].iloc[0]]
         rows = rows.droplevel("setting").drop(columns=["LP", "optimum"], errors="ignore").rename_axis(None)
         title = f"{setting}  ({', '.join(known)})" if known else setting
         blocks.append(f"{title}\n{rows.loc[:, (rows != '').any()].to_string()}")
     if len(cells) > _MOST_LINES:
-        blocks.append(
-            f"{len(cells) - _MOST_LINES:,} more lines: `rangelab report` writes them all to comparison.csv."
-        )
+        blocks.append(f"{len(cells) - _MOST_LINES:,} more lines: `rangelab report` writes them all to comparison.csv.")
     lines = []
     for run in troubles(results).head(_MOST_FAILURES).itertuples():
         lines.append(f"{run.outcome}: {run.variant} on {run.instance}: {run.reason}")

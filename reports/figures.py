@@ -67,9 +67,7 @@ def ratio_figure(results: pd.DataFrame, against: str = "interval") -> Figure | N
                 & (rows["ratio"] >= 0.999 * rows["worst_ratio"])
             ]
             built_for = built_for[built_for["bound"] <= built_for[against].map(proven)]
-            axes.plot(
-                built_for.groupby(against)["worst_ratio"].max(), color="#EE7733", label="exact worst case"
-            )
+            axes.plot(built_for.groupby(against)["worst_ratio"].max(), color="#EE7733", label="exact worst case")
         for solver, own in list(rows.groupby("solver", sort=False))[:_MOST_SERIES]:
             observed = own.groupby(against)["ratio"].max()
             axes.plot(observed, linestyle="", label=_text(f"{solver}, worst run"), **_style(solver))
@@ -109,16 +107,12 @@ def trace_figure(results: pd.DataFrame, traces: pd.DataFrame) -> Figure | None:
         shown = runs[runs["instance"] == instance].head(_MOST_SERIES)
         best, floor = shown.iloc[0][["lower_bound", "floor"]]
         for run in shown.itertuples():
-            trace, style = (
-                traces[traces["run"] == run.run],
-                _style(run.solver) | {"drawstyle": "steps-post", "markevery": [-1]},
-            )
+            trace = traces[traces["run"] == run.run]
+            style: dict[str, Any] = {**_style(run.solver), "drawstyle": "steps-post", "markevery": [-1]}
             axes.plot(trace["seconds"], trace["energy"] - best, label=_text(run.solver), **style)
-            axes.plot(trace["seconds"], trace["lower_bound"] - best, "--", **style | {"marker": ""})
+            axes.plot(trace["seconds"], trace["lower_bound"] - best, "--", **{**style, "marker": ""})
         axes.set_title(_text(instance), fontsize=10)
-        _log_axes(
-            axes, 10.0 ** math.floor(math.log10(abs(best - floor) or 1) - 3), "energy less the best bound"
-        )
+        _log_axes(axes, 10.0 ** math.floor(math.log10(abs(best - floor) or 1) - 3), "energy less the best bound")
     return _with_legend(figure)
 
 

@@ -25,9 +25,7 @@ _CAPTIONS = {
 }
 
 
-def render(
-    stored: Stored, record: Mapping[str, Any] | None = None, everything: bool = True
-) -> dict[str, bytes]:
+def render(stored: Stored, record: Mapping[str, Any] | None = None, everything: bool = True) -> dict[str, bytes]:
     """The report's files, by name. `record` is the folder's sweep.json."""
     results, table, drawn = stored.results, comparison(stored.results), figures(stored)
     svgs = {name: _saved(figure, "svg") for name, figure in drawn.items()}
@@ -38,7 +36,7 @@ def render(
         name=(record or {}).get("name", stored.folder.resolve().name),
         history=(record or {}).get("history", []),
         headline=headline(results),
-        troubles=bad.groupby("outcome", sort=False).head(_MOST_TROUBLES).fillna("").to_dict("records"),
+        troubles=bad.groupby("outcome", sort=False).head(_MOST_TROUBLES).astype(object).fillna("").to_dict("records"),
         trouble_count=len(bad),
         is_proof=re.compile(r"proofs/\w+\.npz").fullmatch,
         skipped=skipped.groupby(["variant", "reason"], sort=False).size().head(_MOST_TROUBLES).to_dict(),

@@ -55,9 +55,7 @@ def to_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front, which `load` takes off."""
 
     def guarded(cell: object) -> object:
-        return (
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r'")) else cell
-        )
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r'")) else cell
 
     texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     safe = table.assign(**{name: table[name].map(guarded) for name in texts})
@@ -72,7 +70,6 @@ def _read(path: Path, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pd.Da
             dtype=types,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             low_memory=False,
         )
     except ValueError as error:
@@ -83,8 +80,6 @@ def _read(path: Path, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pd.Da
         )
     for name in table.select_dtypes(exclude=["number", "bool"]):
         table[name] = (
-            table[name]
-            .map(lambda cell: cell.removeprefix("'") if isinstance(cell, str) else cell)
-            .astype(object)
+            table[name].map(lambda cell: cell.removeprefix("'") if isinstance(cell, str) else cell).astype(object)
         )
     return table.dropna(how="all")

@@ -14,12 +14,11 @@ class Headline(NamedTuple):
     closest: pd.Series | None  # the run that used most of the room between 1 and its bound
 
     def __str__(self) -> str:
-        counted = ", ".join(
-            f"{count:,} {name}" for name, count in self.counts.items() if count or name in OUTCOMES[:3]
-        )
+        counted = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count or name in OUTCOMES[:3])
         text = f"{sum(self.counts.values()):,} runs: {counted}."
         if (run := self.closest) is not None:
-            text += f"\nClosest to its bound: {run['variant']} on {run['instance']}, ratio {run['ratio']:.4f} against {run['bound']:.4g}."
+            text += f"\nClosest to its bound: {run['variant']} on {run['instance']}, "
+            text += f"ratio {run['ratio']:.4f} against {run['bound']:.4g}."
         return text
 
 

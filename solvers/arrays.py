@@ -63,7 +63,7 @@ def one_hot(labels: Ints, count: int) -> Floats:
     return (np.arange(count) == labels[:, None]).astype(np.float64)
 
 
-def first(mask: Bools) -> int | tuple[int, ...]:
+def first(mask: Bools | np.bool_) -> int | tuple[int, ...]:
     """The index of the first true entry, for error messages."""
     index = tuple(int(i) for i in np.unravel_index(mask.argmax(), mask.shape))
     return index[0] if len(index) == 1 else index

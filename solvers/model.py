@@ -82,7 +82,10 @@ class Model:
             raise InputError("A grid's weights must be a number, or the pair (horizontal, vertical).")
         number = np.cumsum(cells).reshape(height, width) - 1
         edges, edge_weights = [], []
-        directions = [("horizontal", np.s_[:, :-1], np.s_[:, 1:]), ("vertical", np.s_[:-1], np.s_[1:])]
+        directions: list[tuple[str, Any, Any]] = [
+            ("horizontal", np.s_[:, :-1], np.s_[:, 1:]),
+            ("vertical", np.s_[:-1], np.s_[1:]),
+        ]
         for (name, tail, head), given in zip(directions, pair, strict=True):
             exists = cells[tail] & cells[head]
             edges.append(np.column_stack([number[tail][exists], number[head][exists]]))

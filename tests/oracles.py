@@ -58,4 +58,6 @@ def field(side, cost, seed, labels=20):
 def toulbar2_labels(path):
     """toulbar2 has global state, and crashes on reading a second file, so it gets a process of its own."""
     script = "import sys, pytoulbar2; p = pytoulbar2.CFN(resolution=7); p.Read(sys.argv[1]); print(*p.Solve()[0])"
-    return [*map(int, subprocess.check_output([sys.executable, "-c", script, path], text=True).splitlines()[-1].split())]
+    return [
+        *map(int, subprocess.check_output([sys.executable, "-c", script, path], text=True).splitlines()[-1].split())
+    ]

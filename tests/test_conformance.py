@@ -140,9 +140,7 @@ def test_moves_take_any_start_and_never_raise_its_energy(solver):
     assert rl.solve(model, solver, start="trws").energy <= earlier.energy
     assert np.array_equal(earlier.labels, kept)
     for start in ("zeros", "cheapest", "random"):
-        energies = [
-            point.energy for point in rl.solve(model, solver, start=start, order="random", seed=4).trace
-        ]
+        energies = [point.energy for point in rl.solve(model, solver, start=start, order="random", seed=4).trace]
         assert np.all(np.diff(energies) <= 1e-9)
         assert energies[-1] < energies[0]
 

@@ -21,7 +21,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:python|toml)")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "(?:python|toml)")], ids=lambda page: page.name
+)
 def test_examples(page, tmp_path):
     """A page's Python is one script, with any tests in it. A block that begins with `# NAME` is that file."""
     script = ""
@@ -43,7 +45,9 @@ def test_links_lead_somewhere():
 
 
 def test_docstrings():
-    names = [module.name for module in pkgutil.walk_packages(rangelab.__path__, "rangelab.") if "__main__" not in module.name]
+    names = [
+        module.name for module in pkgutil.walk_packages(rangelab.__path__, "rangelab.") if "__main__" not in module.name
+    ]
     names += [module.name for module in pkgutil.walk_packages(rangelab.solvers.__path__, "rangelab.solvers.")]
     outcomes = [doctest.testmod(importlib.import_module(name)) for name in set(names)]
     assert sum(outcome.attempted for outcome in outcomes) > 10
@@ -51,7 +55,9 @@ def test_docstrings():
 
 
 def test_help_loads_no_heavy_library():
-    script = "import sys, rangelab.cli; print(sorted({'numba', 'scipy', 'pandas', 'cvxpy', 'pydantic'} & set(sys.modules)))"
+    script = (
+        "import sys, rangelab.cli; print(sorted({'numba', 'scipy', 'pandas', 'cvxpy', 'pydantic'} & set(sys.modules)))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 

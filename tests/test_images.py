@@ -59,7 +59,9 @@ def test_crop_scale_and_contrast():
 
 
 def test_the_stereo_command(tmp_path, command):
-    Image.fromarray(np.where(np.arange(40) < 10, 48, 24).astype(np.uint8) * np.ones((16, 1), np.uint8)).save(truth := tmp_path / "truth.png")
+    Image.fromarray(np.where(np.arange(40) < 10, 48, 24).astype(np.uint8) * np.ones((16, 1), np.uint8)).save(
+        truth := tmp_path / "truth.png"
+    )
     files = "--out", tmp_path / "out.png", "--truth", truth, "--proof", tmp_path / "proof.npz"
     done = command("stereo", *saved(tmp_path), "--labels", 6, "--M", 2, "--solver", "range-expansion", "--json", *files)
     assert json.loads(done.out).items() >= {"verdict": "holds", "bad_pixels": 0.25, "bound": 3}.items()
@@ -72,7 +74,9 @@ def test_the_restore_command(tmp_path, command):
     image[2:4, 2:4] = mask[2:4, 2:4] = 0
     Image.fromarray(image).save(tmp_path / "in.png")
     Image.fromarray(mask).save(tmp_path / "mask.png")
-    assert command("restore", tmp_path / "in.png", "--mask", tmp_path / "mask.png", "--out", tmp_path / "out.png").says(0, "optimal")
+    assert command("restore", tmp_path / "in.png", "--mask", tmp_path / "mask.png", "--out", tmp_path / "out.png").says(
+        0, "optimal"
+    )
     assert (np.asarray(Image.open(tmp_path / "out.png")) == 100).all()
 
 

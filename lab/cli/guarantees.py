@@ -46,9 +46,7 @@ def worst_case(
 
 def check(
     proof: Annotated[Path, Argument(help="A file from verdict.save, --proof or a sweep.")],
-    replay: Annotated[
-        bool, Option("--replay", help="Run all its checks again, with the solvers' help.")
-    ] = False,
+    replay: Annotated[bool, Option("--replay", help="Run all its checks again, with the solvers' help.")] = False,
 ) -> None:
     """Confirm a proof file's energy, lower bound, ratio and ceiling, with no solver."""
     try:

@@ -23,9 +23,7 @@ from rangelab.solvers.result import Result
 
 Out = Annotated[Path | None, Option(help="The picture to write: PNG, PGM or TIFF.")]
 Weight = Annotated[float, Option(help="The weight of each edge.")]
-Crop = Annotated[
-    tuple[int, int, int, int] | None, Option(metavar="LEFT TOP WIDTH HEIGHT", help="Use this part only.")
-]
+Crop = Annotated[tuple[int, int, int, int] | None, Option(metavar="LEFT TOP WIDTH HEIGHT", help="Use this part only.")]
 
 # Without --solver, stop this near the optimum. Restoration's LP is looser, so it cannot be shown as soon.
 _STEREO_TOLERANCE, _RESTORE_TOLERANCE = 1e-4, 1e-3
@@ -46,9 +44,7 @@ def stereo(
     crop: Crop = None,
     scale: Annotated[float | None, Option(help="Shrink the views by this factor.  [default: 1]")] = None,
     truth: Annotated[Path | None, Option(help="True disparities, to count bad pixels.")] = None,
-    truth_scale: Annotated[
-        float | None, Option(help="Its levels for each disparity.  [default: found]")
-    ] = None,
+    truth_scale: Annotated[float | None, Option(help="Its levels for each disparity.  [default: found]")] = None,
     solver: Solver = None,
     time_limit: TimeLimit = None,
     interval: Interval = None,
@@ -143,6 +139,4 @@ def _built(kind: Any, settings: dict[str, Any], crop: tuple[int, ...] | None, fi
     from rangelab.instances.validation import validated
 
     given = settings | {"crop": crop and list(crop)} | dict.fromkeys(files, "")
-    return validated(kind, {name: value for name, value in given.items() if value is not None}).build(
-        0, files
-    )
+    return validated(kind, {name: value for name, value in given.items() if value is not None}).build(0, files)

@@ -17,9 +17,7 @@ from rangelab.solvers.model import Model
 from rangelab.solvers.result import Result
 
 Solver = Annotated[str | None, Option(help=f"One of {', '.join(SOLVERS)}. See `rangelab solvers`.")]
-TimeLimit = Annotated[
-    float | None, Option(help="Seconds for the solver.  [default: none; 60 without --solver]")
-]
+TimeLimit = Annotated[float | None, Option(help="Seconds for the solver.  [default: none; 60 without --solver]")]
 Interval = Annotated[int | None, Option(help="The interval length L of range moves.")]
 Iterations = Annotated[int | None, Option(help="For bp and trws.")]
 Proof = Annotated[Path | None, Option(help="Save a proof of the energy and its lower bound here.")]
@@ -45,9 +43,7 @@ class Request:
         given = {"interval": self.interval, "iterations": self.iterations}
         return {name: value for name, value in given.items() if value is not None}
 
-    def answer(
-        self, model: Model, keep: Callable[[Result], dict[str, Any]], tolerance: float | None = None
-    ) -> None:
+    def answer(self, model: Model, keep: Callable[[Result], dict[str, Any]], tolerance: float | None = None) -> None:
         """Solve, let `keep` save the labelling and add facts, then verify and print.
 
         Without a solver it is `exact`, stopped within `tolerance` of the optimum.
@@ -86,9 +82,7 @@ class Request:
         show(facts | more, self.as_json)
         if verdict.outcome in ("violated", "undecided"):
             print(verdict, file=sys.stderr)
-        leave(
-            verdict.outcome, "failed" if result.energy == math.inf and result.status != "infeasible" else ""
-        )
+        leave(verdict.outcome, "failed" if result.energy == math.inf and result.status != "infeasible" else "")
 
 
 def show(facts: dict[str, Any], as_json: bool) -> None:

@@ -10,9 +10,7 @@ from rangelab.cli.outcome import leave
 
 
 def sweep(
-    config: Annotated[
-        str, Argument(help="A TOML file, or a shipped name: quick, theorems, lp-vs-moves, ...")
-    ],
+    config: Annotated[str, Argument(help="A TOML file, or a shipped name: quick, theorems, lp-vs-moves, ...")],
     out: Annotated[Path | None, Option(help="The folder for results.  [default: runs/NAME]")] = None,
     jobs: Annotated[int | None, Option(help="Worker processes.  [default: all cores]")] = None,
     scheduler: Annotated[str | None, Option(help="Run on the Dask scheduler at this address.")] = None,

@@ -29,9 +29,7 @@ def too_wide(factor: int, arity: int) -> str:
 
 
 def check_counts(counts: Ints) -> None:
-    check_memory(
-        f"{len(counts):,} variables with up to {counts.max():,} labels", 16.0 * len(counts) * counts.max()
-    )
+    check_memory(f"{len(counts):,} variables with up to {counts.max():,} labels", 16.0 * len(counts) * counts.max())
 
 
 def assemble(factors: Factors) -> Model:

@@ -19,6 +19,7 @@ def read_npz(path: Path) -> Model:
     """A proof file holds its model in the same way, so it can be read too."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            assert archive.zip is not None
             check_memory("Unpacking it", sum(member.file_size for member in archive.zip.infolist()))
             arrays = dict(archive)
     except InputError:
@@ -76,9 +77,7 @@ def _pairwise(arrays: Mapping[str, Any]) -> TruncatedConvex | Tables:
 def _on_grid(model: Model, mask: NDArray[Any]) -> Model:
     cells = as_numbers("mask", mask) != 0
     if cells.ndim != 2 or cells.sum() != model.n_variables:
-        raise InputError(
-            f"The mask must be (H, W), with one true cell for each of {model.n_variables} variables."
-        )
+        raise InputError(f"The mask must be (H, W), with one true cell for each of {model.n_variables} variables.")
     # Solvers take a mask as a promise about the edges.
     if not np.array_equal(model.edges, Model.grid(np.zeros((*cells.shape, 1)), Potts(), mask=cells).edges):
         raise InputError("The edges are not those of the grid that the mask describes.")

@@ -27,9 +27,7 @@ def read_opengm(path: Path) -> Model:
         with h5py.File(path, "r") as file:
             groups = [name for name in file if isinstance(file[name], h5py.Group) and "header" in file[name]]
             if "gm" not in groups and len(groups) != 1:
-                raise InputError(
-                    f"expected one group with an OpenGM header, or one named gm; found {groups}."
-                )
+                raise InputError(f"expected one group with an OpenGM header, or one named gm; found {groups}.")
             return assemble(_factors(file["gm" if "gm" in groups else groups[0]]))
     except InputError:
         raise
@@ -71,9 +69,7 @@ def _factors(group: Any) -> Factors:
             raise InputError(f"the function of factor {factor} does not fit its variables {scope}.")
         rows.append([*[*scope, NONE, NONE][:2], *functions[kind][index][1:]])
     table = np.array(rows).reshape(-1, 4)
-    return Factors(
-        counts, table[:, :2].astype(int), table[:, 2].astype(int), np.concatenate(pool.tables), table[:, 3]
-    )
+    return Factors(counts, table[:, :2].astype(int), table[:, 2].astype(int), np.concatenate(pool.tables), table[:, 3])
 
 
 class _Pool:
@@ -88,9 +84,7 @@ class _Pool:
         if not count:
             return []
         if kind not in (TABLE, POTTS, *DIFFERENCES):
-            raise InputError(
-                f"functions of type {kind} are not supported: only tables, differences and Potts are."
-            )
+            raise InputError(f"functions of type {kind} are not supported: only tables, differences and Potts are.")
         indices = _numbers(group, f"function-id-{kind}/indices", np.int64).tolist()
         values, functions, i, v = _numbers(group, f"function-id-{kind}/values", np.float64), [], 0, 0
         for _ in range(count):
@@ -111,7 +105,7 @@ class _Pool:
     def _formula(self, kind: int, shape: tuple[int, ...], given: Floats) -> _Function:
         scalable = np.isfinite(given[-1]) and given[-1] > 0 and (kind != POTTS or given[0] == 0)
         weight = float(given[-1]) if scalable else 1.0
-        key = (kind, shape, *given[:-1], given[-1] / weight)
+        key: tuple[Any, ...] = (kind, shape, *given[:-1], given[-1] / weight)
         if key not in self._shared:
             check_memory(f"A table of shape {shape}", 32 * (self._size + shape[0] * shape[1]))
             gaps = abs(np.arange(shape[0])[:, None] - np.arange(shape[1]))

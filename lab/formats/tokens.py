@@ -56,9 +56,7 @@ class Tokens:
             start = max(tiny.start() - 400, 0)
             token = self._text[start : tiny.end()].split()[-1]
             if re.match(r"\+?[0.]*[1-9][\d.]*[eE]-", token) and float(token) == 0:
-                raise InputError(
-                    f"line {self._line(tiny.start())}: {token} is too small to hold. Use the .LG form."
-                )
+                raise InputError(f"line {self._line(tiny.start())}: {token} is too small to hold. Use the .LG form.")
 
     @property
     def left(self) -> int:
@@ -66,9 +64,7 @@ class Tokens:
 
     def take(self, count: int, what: str) -> Floats:
         if count > self.left:
-            raise InputError(
-                f"the file ends in {what}: {count:,} numbers are needed, and {self.left:,} are left."
-            )
+            raise InputError(f"the file ends in {what}: {count:,} numbers are needed, and {self.left:,} are left.")
         self.position += count
         return self.numbers[self.position - count : self.position]
 
@@ -90,9 +86,7 @@ class Tokens:
 
     def finish(self) -> None:
         if self.left:
-            raise self.error(
-                f"{self.left:,} more numbers follow the end of what the header announces.", self.position
-            )
+            raise self.error(f"{self.left:,} more numbers follow the end of what the header announces.", self.position)
 
     def error(self, message: str, position: int | None = None) -> InputError:
         """An error at the number with this index; by default, the last one taken."""

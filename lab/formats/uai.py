@@ -11,6 +11,8 @@ from rangelab.solvers.arrays import Floats, Ints
 from rangelab.solvers.errors import InputError, TooLarge, check_choice
 from rangelab.solvers.model import MAX_LABELS, Model
 
+_LOG_OF_ZERO = -1e300  # toulbar2 crashes on -inf
+
 
 def read_uai(path: Path, logarithms: bool = False) -> Model:
     tokens = Tokens(path)
@@ -24,22 +26,18 @@ def read_uai(path: Path, logarithms: bool = False) -> Model:
     present = heads < tokens.left
     if (wrong := tokens.numbers[origin + heads[present]] != sizes[present]).any():
         f = int(wrong.argmax())
-        raise tokens.error(
-            f"the table of factor {f} must begin with its size, {sizes[f]}.", origin + heads[f]
-        )
-    entries = tokens.take(
-        int((sizes + 1).sum()), f"the table of factor {(heads + sizes < tokens.left).sum()}"
-    )
+        raise tokens.error(f"the table of factor {f} must begin with its size, {sizes[f]}.", origin + heads[f])
+    entries = tokens.take(int((sizes + 1).sum()), f"the table of factor {(heads + sizes < tokens.left).sum()}")
     tokens.finish()
     if (bad := (entries == np.inf) | ((entries < 0) & (not logarithms))).any():
         hint = " Logarithms belong in a file named .LG." if entries[bad][0] < 0 else ""
         raise tokens.error(f"an entry cannot be {entries[bad][0]:g}.{hint}", origin + int(bad.argmax()))
-    if not logarithms:
+    if logarithms:
+        entries = np.where(entries <= _LOG_OF_ZERO, -np.inf, entries)
+    else:
         tokens.refuse_underflow()
     with np.errstate(divide="ignore"):
-        return assemble(
-            Factors(counts, scopes, heads + 1, 0.0 - (entries if logarithms else np.log(entries)))
-        )
+        return assemble(Factors(counts, scopes, heads + 1, 0.0 - (entries if logarithms else np.log(entries))))
 
 
 def read_lg(path: Path) -> Model:
@@ -66,20 +64,16 @@ def write_uai(model: Model, path: Path) -> None:
     def entries(costs: Floats) -> Floats:
         with np.errstate(all="ignore"):
             values = np.exp(-costs)
-            lost = (np.abs(costs + np.log(values)) > allowed_error) | (
-                (np.abs(costs) > 700) & (costs < np.inf)
-            )
+            lost = (np.abs(costs + np.log(values)) > allowed_error) | ((np.abs(costs) > 700) & (costs < np.inf))
         if lost.any():
-            raise InputError(
-                f"UAI holds exp(-cost), which would lose the cost {costs[lost][0]:g}. Write .LG or .npz."
-            )
+            raise InputError(f"UAI holds exp(-cost), which would lose the cost {costs[lost][0]:g}. Write .LG or .npz.")
         return values
 
     _write(model, path, entries)
 
 
 def write_lg(model: Model, path: Path) -> None:
-    _write(model, path, lambda costs: 0.0 - costs)
+    _write(model, path, lambda costs: np.maximum(0.0 - costs, _LOG_OF_ZERO))
 
 
 def _write(model: Model, path: Path, entries: Callable[[Floats], Floats]) -> None:
@@ -87,9 +81,7 @@ def _write(model: Model, path: Path, entries: Callable[[Floats], Floats]) -> Non
     if model.cutoff <= model.floor + model.spread:
         raise InputError(f"This format cannot hold the model's cutoff, {model.cutoff:g}. Write .npz.")
     if 24 * (count := n * h + model.n_edges * h * h) > LONGEST_TEXT:
-        raise TooLarge(
-            f"The file would list {count:,} entries; the limit is {LONGEST_TEXT // 24:,}. Write .npz."
-        )
+        raise TooLarge(f"The file would list {count:,} entries; the limit is {LONGEST_TEXT // 24:,}. Write .npz.")
     step = max(2**16 // h**2, 1)
     with open_text(path, "w") as file:
 

@@ -47,9 +47,7 @@ def read_wcsp(path: Path) -> Model:
     tokens.finish()
     costs = np.concatenate(tables)
     costs[costs >= cutoff] = np.inf
-    return assemble(
-        Factors(counts, np.array(scopes, int).reshape(-1, 2), np.array(starts, int), costs, cutoff=cutoff)
-    )
+    return assemble(Factors(counts, np.array(scopes, int).reshape(-1, 2), np.array(starts, int), costs, cutoff=cutoff))
 
 
 def _table(tokens: Tokens, shape: list[int], default: float, tuples: int, what: str) -> Floats:
@@ -59,9 +57,7 @@ def _table(tokens: Tokens, shape: list[int], default: float, tuples: int, what: 
     labels, costs = rows[:, :-1], rows[:, -1]
     if (bad := (rows < 0).any(axis=1) | ((labels != np.floor(labels)) | (labels >= shape)).any(axis=1)).any():
         place = tokens.position - rows.size + int(bad.argmax()) * rows.shape[1]
-        raise tokens.error(
-            f"a tuple of {what} has a negative cost, or a value outside its domains {shape}.", place
-        )
+        raise tokens.error(f"a tuple of {what} has a negative cost, or a value outside its domains {shape}.", place)
     table = np.full(int(np.prod(shape)), default)
     table[labels.astype(int) @ np.array([*shape, 1][1:], int)] = costs
     return table

@@ -51,8 +51,7 @@ def read_colours(source: Source, what: str) -> tuple[Bytes, NDArray[np.bool_]]:
 def check_same_size(what: str, array: NDArray[Any], other: str, reference: NDArray[Any]) -> None:
     if array.shape[:2] != reference.shape[:2]:
         raise InputError(
-            f"The {what} is {_size(array)} pixels, but the {other} is {_size(reference)}: "
-            "they must have the same size."
+            f"The {what} is {_size(array)} pixels, but the {other} is {_size(reference)}: they must have the same size."
         )
 
 
@@ -68,9 +67,7 @@ class Window:
         left, top = (check_count("The crop's left and top", value, least=0) for value in crop[:2])
         across, down = (check_count("The crop's width and height", value) for value in crop[2:])
         if left + across > width or top + down > height:
-            raise InputError(
-                f"The crop of {across}x{down} pixels at ({left}, {top}) leaves the {_size(image)} image."
-            )
+            raise InputError(f"The crop of {across}x{down} pixels at ({left}, {top}) leaves the {_size(image)} image.")
         if check_positive("scale", scale) > 1:
             raise InputError(f"scale shrinks an image, so it must be at most 1; got {scale:g}.")
         self._part = np.s_[top : top + down, left : left + across]
@@ -95,9 +92,11 @@ class Window:
 
 def _open(path: str | os.PathLike[str], what: str) -> Image.Image:
     try:
-        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
-            with Image.open(path, formats=FORMATS) as image:
-                return ImageOps.exif_transpose(image)
+        with (
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            Image.open(path, formats=FORMATS) as image,
+        ):
+            return ImageOps.exif_transpose(image)
     except (Image.DecompressionBombWarning, Image.DecompressionBombError):
         raise TooLarge(f"The {what}, {path}, has more than {Image.MAX_IMAGE_PIXELS:,} pixels.") from None
     except Image.UnidentifiedImageError:

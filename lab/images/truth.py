@@ -30,9 +30,7 @@ def true_disparities(
     check_same_size("ground truth", stored, "left view", read_samples(left, "left view"))
     truth_scale = find_truth_scale(truth, left, right) if truth_scale is None else truth_scale
     window = Window(stored, crop, scale)
-    disparities = (
-        window.sampled(stored).astype(float) * window.scale / check_positive("truth_scale", truth_scale)
-    )
+    disparities = window.sampled(stored).astype(float) * window.scale / check_positive("truth_scale", truth_scale)
     if np.isnan(disparities).all():
         raise InputError("The ground truth is unknown at every pixel of the crop.")
     return disparities

@@ -27,17 +27,13 @@ def trap(M: int = 3, interval: int | None = None) -> Instance:
     for (a, b), (own, k) in zip(unary, cases, strict=True):
         a[own] = b[own] = a[k] = b[k + 1] = 0
         b[k] = M + L - 1.5
-    model = Model(
-        unary.reshape(2 * len(cases), -1), np.arange(2 * len(cases)).reshape(-1, 2), TruncatedLinear(M)
-    )
+    model = Model(unary.reshape(2 * len(cases), -1), np.arange(2 * len(cases)).reshape(-1, 2), TruncatedLinear(M))
     return Instance(model, np.array([(k, k + 1) for _, k in cases]).ravel(), L)
 
 
 def check_trap(M: int, interval: int | None) -> int:
     if M not in TRAPS or interval not in (None, TRAPS[M]):
-        raise InputError(
-            f"The trap is built for (M, interval) in {list(TRAPS.items())}; got {(M, interval)}."
-        )
+        raise InputError(f"The trap is built for (M, interval) in {list(TRAPS.items())}; got {(M, interval)}.")
     return TRAPS[M]
 
 

@@ -80,9 +80,7 @@ class _Convex(Kind):
 
     def cost(self, seed: int) -> TruncatedConvex:
         if isinstance(self.M, Span):
-            return self._cost(
-                int(np.random.default_rng([seed, 1]).integers(int(self.M.low), int(self.M.high) + 1))
-            )
+            return self._cost(int(np.random.default_rng([seed, 1]).integers(int(self.M.low), int(self.M.high) + 1)))
         return self._cost(self.M)
 
     def _cost(self, M: float | None) -> TruncatedConvex:
@@ -127,9 +125,7 @@ class Graph(_Random):
 
     def build(self, seed: int, files: Files) -> Instance:
         graph = self.topology, self.variables, self.labels
-        return Instance(
-            random_graph(*graph, self.cost(seed), seed, self.unary.ends, self.weights.ends, self.degree)
-        )
+        return Instance(random_graph(*graph, self.cost(seed), seed, self.unary.ends, self.weights.ends, self.degree))
 
 
 class Sparse(_Convex):
@@ -195,7 +191,7 @@ class Stereo(_Image):
 
         views, window = (files["left"], files["right"]), self.model_dump(include={"crop", "scale"})
         energy = self.model_dump(include={"labels", "weight", "cap", "contrast", "contrast_threshold"})
-        model = images.stereo_model(*views, cost=self.cost(seed), **energy, **window)
+        model = images.stereo_model(files["left"], files["right"], cost=self.cost(seed), **energy, **window)
         if "truth" not in files:
             return Instance(model, shows="disparity")
         truth = images.true_disparities(files["truth"], *views, self.truth_scale, **window)
@@ -217,9 +213,7 @@ class Restore(_Image):
         from rangelab import images
 
         window = self.model_dump(include={"crop", "scale"})
-        model = images.restore_model(
-            files["image"], files.get("mask"), self.cost(seed), self.weight, **window
-        )
+        model = images.restore_model(files["image"], files.get("mask"), self.cost(seed), self.weight, **window)
         truth = images.grey_levels(files["truth"], **window) if "truth" in files else None
         return Instance(model, shows="grey", true_picture=truth)
 

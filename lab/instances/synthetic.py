@@ -42,9 +42,7 @@ def random_graph(
     pairs = variables * (variables - 1) // 2
     counts = {"complete": pairs, "random": min(round(degree * variables / 2), pairs)}
     count = counts.get(check_choice("topology", topology, TOPOLOGIES), variables - 1)
-    check_memory(
-        f"A graph of {variables:,} variables and {count:,} edges", 16 * variables * labels + 80 * count
-    )
+    check_memory(f"A graph of {variables:,} variables and {count:,} edges", 16 * variables * labels + 80 * count)
     rng = np.random.default_rng(seed)
     costs, later = rng.uniform(*unary, (variables, labels)), np.arange(1, variables)
     if topology in counts:

@@ -27,17 +27,13 @@ def validated(kind: type[T], table: Mapping[str, Any], also: Iterable[str] = ())
         return kind.model_validate({key: _folded(value) for key, value in table.items()})
     except ValidationError as failure:
         errors = failure.errors()
-        error = max(
-            errors, key=lambda error: (not error["type"].endswith("_type"), error["type"] != "missing")
-        )
+        error = max(errors, key=lambda error: (not error["type"].endswith("_type"), error["type"] != "missing"))
         place = ".".join(part for part in error["loc"] if isinstance(part, str) and part.isidentifier())
         if error["type"] == "missing":
             raise InputError(f"The key {place} is missing.") from None
         if error["type"] == "value_error":
             raise InputError(f"{place}{': ' * bool(place)}{error['ctx']['error']}") from None
-        wanted = (
-            "write it as { low = ..., high = ... }" if error["type"] == "model_type" else error["msg"].lower()
-        )
+        wanted = "write it as { low = ..., high = ... }" if error["type"] == "model_type" else error["msg"].lower()
         raise InputError(f"{place} = {error['input']!r}: {wanted}.") from None
 
 

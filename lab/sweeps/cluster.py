@@ -36,13 +36,9 @@ class Cluster:
         except Exception:  # Dask raises several kinds once its connection is gone
             workers = None
         if workers is None:
-            raise InputError(
-                "The Dask scheduler has gone. Finished runs are stored: run the same command again."
-            )
+            raise InputError("The Dask scheduler has gone. Finished runs are stored: run the same command again.")
         known, self.workers = self.workers, workers
-        return [
-            _Seat(self, worker) for worker in workers if worker not in known for _ in range(workers[worker])
-        ]
+        return [_Seat(self, worker) for worker in workers if worker not in known for _ in range(workers[worker])]
 
     def close(self) -> None:
         self.client.close()

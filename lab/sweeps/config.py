@@ -52,9 +52,7 @@ def read_plan(config: str | os.PathLike[str]) -> Plan:
     path, folder = Path(config), Path(config).absolute().parent
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
-            raise InputError(
-                f"There is no config file {path}. Shipped configs: {', '.join(shipped_configs())}."
-            )
+            raise InputError(f"There is no config file {path}. Shipped configs: {', '.join(shipped_configs())}.")
         path = shipped_configs()[check_choice("config", str(path), shipped_configs())]
     with _within(str(config)):
         try:
@@ -90,20 +88,14 @@ def _problems(blocks: list[Table], folder: Path) -> list[tuple[Problem, tuple[st
             name, seeds = str(block.pop("name", kind)), _seeds(block.pop("seeds", 1))
             block = spelled(block, KINDS[kind].model_fields)
             if kind == "file" and "path" in block:
-                block["path"] = [
-                    match for pattern in _listed(block["path"]) for match in _matches(pattern, folder)
-                ]
+                block["path"] = [match for pattern in _listed(block["path"]) for match in _matches(pattern, folder)]
             for settings, axes in _expand(block):
                 checked = validated(KINDS[kind], settings, ["kind", "name", "seeds"])
                 if len(seeds) > 1 and not checked.seeded and not isinstance(settings.get("M"), dict):
                     raise InputError(f"Nothing in a {kind} instance is random, so it takes no seeds.")
-                paths = {
-                    key: _file(key, settings[key], folder) for key in checked.file_keys if key in settings
-                }
+                paths = {key: _file(key, settings[key], folder) for key in checked.file_keys if key in settings}
                 inputs |= {path: as_input(path) for path in paths.values() if path not in inputs}
-                found.append(
-                    (name, kind, checked, axes, seeds, {key: inputs[path] for key, path in paths.items()})
-                )
+                found.append((name, kind, checked, axes, seeds, {key: inputs[path] for key, path in paths.items()}))
             _check_size(sum(len(entry[4]) for entry in found))
 
     names = distinct_names(
@@ -150,9 +142,7 @@ def _methods(blocks: list[Table], folder: Path) -> list[tuple[Method, list[str]]
                 factor = None if factor is None else check_factor(factor)
                 axes = spelled({key: value for key, value in axes.items() if key != "name"}, options)
                 columns = {"solver": str(label or name), **axis_columns(axes, "solver_")}
-                found.append(
-                    (Method(name, options, factor, checks, folder, sources.get(name, ()), columns), only)
-                )
+                found.append((Method(name, options, factor, checks, folder, sources.get(name, ()), columns), only))
     described = [
         (
             m.columns["solver"],
@@ -171,15 +161,14 @@ def _expand(block: Table) -> Iterator[tuple[Table, Table]]:
     axes = {
         key: values
         for key, values in block.items()
-        if isinstance(values, list)
-        and not (key.lower() in _LISTS and values and isinstance(values[0], int | float))
+        if isinstance(values, list) and not (key.lower() in _LISTS and values and isinstance(values[0], int | float))
     }
     for key, values in axes.items():
         if not values:
             raise InputError(f"{key} is an empty list, so nothing would run.")
     _check_size(math.prod(map(len, axes.values())))
-    for values in itertools.product(*axes.values()):
-        chosen = dict(zip(axes, values, strict=True))
+    for combination in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, combination, strict=True))
         yield block | chosen, chosen
 
 

@@ -54,9 +54,7 @@ def open_folder(path: Path, name: str, config: str, scheduler: str | None) -> It
     """Lock the folder, and record the config and the machine in it."""
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. A sweep needs a folder.")
-    if not (path / "sweep.json").exists() and (
-        taken := [*path.glob("results.csv"), *path.glob("report.html")]
-    ):
+    if not (path / "sweep.json").exists() and (taken := [*path.glob("results.csv"), *path.glob("report.html")]):
         raise InputError(f"{taken[0]} is not from a sweep, and would be overwritten. Choose another folder.")
     path.mkdir(parents=True, exist_ok=True)
     try:
@@ -73,14 +71,10 @@ def open_folder(path: Path, name: str, config: str, scheduler: str | None) -> It
                 # With one writer, a write-ahead log needs no shared memory, so it works on network disks.
                 for setting in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = NORMAL"):
                     database.execute(f"PRAGMA {setting}")
-                database.execute(
-                    "CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, status, named, row, trace)"
-                )
+                database.execute("CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, status, named, row, trace)")
                 yield Folder(path, database)
     except filelock.Timeout:
-        raise InputError(
-            f"Another sweep is writing to {path}. Wait for it, or choose another folder."
-        ) from None
+        raise InputError(f"Another sweep is writing to {path}. Wait for it, or choose another folder.") from None
     except sqlite3.Error as error:
         raise InputError(
             f"Cannot use {path / 'runs.sqlite'}: {error}. If the disk is full, make room and run the same command."

@@ -29,9 +29,7 @@ def probe(task: Probe) -> list[Path]:
         raise InputError(f"it must take a model, and the block's options: {error}.") from None
     package = task.name.partition(":")[0].partition(".")[0]
     files = {
-        name: Path(file)
-        for name, module in list(sys.modules.items())
-        if (file := getattr(module, "__file__", None))
+        name: Path(file) for name, module in list(sys.modules.items()) if (file := getattr(module, "__file__", None))
     }
     return sorted(
         file

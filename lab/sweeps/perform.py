@@ -36,10 +36,8 @@ class Performer:
         try:
             result = self._solve(job, instance)
         except Unsupported as refusal:
-            return Outcome(
-                {"status": "skipped", "reason": str(refusal), **_facts(instance, evidence)}, [], {}
-            )
-        row = {"status": result.status, "energy": result.energy, "own_bound": result.lower_bound}
+            return Outcome({"status": "skipped", "reason": str(refusal), **_facts(instance, evidence)}, [], {})
+        row: dict[str, Any] = {"status": result.status, "energy": result.energy, "own_bound": result.lower_bound}
         row |= {
             "seconds": result.seconds,
             "excess": evidence.model.energy(result.labels),
@@ -56,6 +54,8 @@ class Performer:
         row |= _facts(instance, evidence)
         if result.status == "optimal":
             row["optimum"] = result.energy
+        if result.lower_bound is not None and "honesty holds" in row.get("checks", ""):
+            row["certified"] = max(row["certified"], result.lower_bound - instance.model.floor)
         if instance.true_disparities is not None:
             from rangelab.images import bad_pixels
 
@@ -89,9 +89,7 @@ class Performer:
         if declared := SOLVERS.get(method.name):
             pkgutil.resolve_name(f"rangelab.solvers.{declared.entry}")  # importing is not solving
             brought = {
-                name: brought[name]
-                for name in brought
-                if name in declared.options and "start" in declared.options
+                name: brought[name] for name in brought if name in declared.options and "start" in declared.options
             }
             self._expect(Deadline(1.2 * limit + 5, overdue))
             return solve(instance.model, method.name, time_limit=limit, **brought | method.options)
@@ -119,11 +117,9 @@ def _facts(instance: Instance, evidence: Evidence) -> dict[str, Any]:
     whole = evidence.marginals is None or evidence.energy <= evidence.lp_at_most * (1 + 1e-9)
     return {
         "floor": floor,
-        "certified": min(evidence.lower, evidence.energy),
+        "certified": evidence.energy if evidence.proved and evidence.model.whole else evidence.lower,
         "lp_value": evidence.lp_at_most + floor if known else None,
-        "optimum": instance.model.energy(evidence.labels)
-        if evidence.proved and evidence.labels is not None
-        else None,
+        "optimum": instance.model.energy(evidence.labels) if evidence.proved and evidence.labels is not None else None,
         "fractional_share": None if not known else 0.0 if whole else fractional_share(evidence.marginals),
         "worst_ratio": instance.worst_ratio,
     }
@@ -133,9 +129,7 @@ def _verdict_columns(verdict: Verdict) -> dict[str, Any]:
     checks = verdict.checks
     columns = {
         "verdict": verdict.outcome,
-        "bound": verdict.bound
-        if checks.keys() & {"ratio", "paper-factor"} or verdict.bound == math.inf
-        else None,
+        "bound": verdict.bound if checks.keys() & {"ratio", "paper-factor"} or verdict.bound == math.inf else None,
         "ceiling": verdict.ceiling,
         "checks": "; ".join(f"{name} {check.outcome}" for name, check in checks.items()),
     }
@@ -152,15 +146,11 @@ def _pictures(instance: Instance, result: Result) -> dict[str, bytes]:
     from rangelab.images import disparity_picture, save_picture
 
     found = (
-        disparity_picture(result.labels, instance.model.n_labels)
-        if instance.shows == "disparity"
-        else result.labels
+        disparity_picture(result.labels, instance.model.n_labels) if instance.shows == "disparity" else result.labels
     )
     pictures = {"picture": found, "truth_picture": instance.true_picture}
     return {
-        name: _saved(partial(save_picture, levels), ".png")
-        for name, levels in pictures.items()
-        if levels is not None
+        name: _saved(partial(save_picture, levels), ".png") for name, levels in pictures.items() if levels is not None
     }
 
 

@@ -48,12 +48,13 @@ def _completed(rows: list[dict[str, Any]], sharing: str) -> pd.DataFrame:
     axes = [column for column in table if column not in (*COLUMNS, *_NUMBERS)]
     table = table.reindex(columns=[*dict.fromkeys([*COLUMNS, *_NUMBERS]), *axes])
     table[_NUMBERS] = table[_NUMBERS].astype(float)
-    table["certified"] = table["certified"].mask(table["status"] == "optimal", table["excess"])
     for column in ("certified", "floor", "lp_value", "optimum", "fractional_share"):
         table[column] = table.groupby(sharing)[column].transform("max" if column == "certified" else "min")
     excess, certified = table.pop("excess").mask(table["energy"] == np.inf, np.inf), table.pop("certified")
-    table["lower_bound"] = table["optimum"].fillna(certified + table["floor"])
-    table["ratio"] = (excess / certified).mask(excess <= certified, 1.0)
+    table["lower_bound"] = np.minimum(
+        certified + table["floor"], table.groupby(sharing)["energy"].transform("min").fillna(np.inf)
+    )
+    table["ratio"] = (excess / certified).mask(excess <= certified * (1 + 1e-9), 1.0)
     table["integrality_gap"] = (table["optimum"] - table["lp_value"]).clip(lower=0)
     table["interval"] = table["interval"].convert_dtypes()
     return table

@@ -60,17 +60,13 @@ def run_sweep(
 def describe(config: Name, out: Name | None, retry_failed: bool) -> str:
     """The plan, without running or writing anything."""
     plan = read_plan(config)
-    missing = _missing(
-        plan.jobs, stored_statuses(Path("runs", plan.name) if out is None else Path(out)), retry_failed
-    )
+    missing = _missing(plan.jobs, stored_statuses(Path("runs", plan.name) if out is None else Path(out)), retry_failed)
     counts = [
         Counter((job.problem.columns["setting"], job.method.columns["variant"]) for job in jobs)
         for jobs in (plan.jobs, missing)
     ]
     rows = [(*names, runs, counts[1][names]) for names, runs in counts[0].items()]
-    table = pd.DataFrame(rows, columns=["setting", "solver", "runs", "to do"]).set_index(
-        ["setting", "solver"]
-    )
+    table = pd.DataFrame(rows, columns=["setting", "solver", "runs", "to do"]).set_index(["setting", "solver"])
     return f"{table.to_string()}\n{len(plan.jobs):,} runs, {len(missing):,} still to do."
 
 
@@ -106,9 +102,7 @@ def _run(jobs: list[Job], folder: Folder, workers: int, scheduler: str | None, s
 
 
 @contextmanager
-def _seats(
-    count: int, scheduler: str | None, memory: float | None, say: Console
-) -> Iterator[Callable[[], list[Seat]]]:
+def _seats(count: int, scheduler: str | None, memory: float | None, say: Console) -> Iterator[Callable[[], list[Seat]]]:
     if scheduler is None:
         local: Iterator[list[Seat]] = iter([[Supervisor(memory) for _ in range(count)]])
         yield lambda: next(local, [])
@@ -123,9 +117,7 @@ def _export(folder: Folder, jobs: list[Job], say: Console) -> pd.DataFrame:
     files = {"results.csv": tables.results, "traces.csv": tables.traces}
     if len(tables.superseded) or (folder.path / "superseded.csv").exists():
         files["superseded.csv"] = tables.superseded
-        say.print(
-            f"{len(tables.superseded):,} stored runs of other inputs, options or versions are in superseded.csv."
-        )
+        say.print(f"{len(tables.superseded):,} stored runs of other inputs, options or versions are in superseded.csv.")
     write_files(folder.path, {name: reports.to_csv(table).encode() for name, table in files.items()})
     return tables.results
 

@@ -64,9 +64,7 @@ class Supervisor:
             elif time.monotonic() - since > deadline.seconds:
                 return Failure(deadline.reason)
             elif worker.memory() > self._memory_limit * 2**30:
-                return Failure(
-                    f"Out of memory: ended above the memory limit of {self._memory_limit:.3g} GiB."
-                )
+                return Failure(f"Out of memory: ended above the memory limit of {self._memory_limit:.3g} GiB.")
         return Failure("The sweep was stopped.")
 
     def close(self) -> None:
@@ -88,9 +86,7 @@ class _Worker:
                 stdout=2,  # what a solver prints stays out of the table
                 pass_fds=[theirs.fileno()],
                 process_group=self._guard.pid,
-                env=os.environ
-                | _ONE_THREAD
-                | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             )
 
     def memory(self) -> int:

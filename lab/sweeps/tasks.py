@@ -61,9 +61,7 @@ class Method:
 
     @functools.cached_property
     def key(self) -> str:
-        return _digest(
-            self.name, self.options, self.factor, self.checks, [file.digest for file in self.sources]
-        )
+        return _digest(self.name, self.options, self.factor, self.checks, [file.digest for file in self.sources])
 
 
 @dataclass(frozen=True)

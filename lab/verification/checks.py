@@ -33,12 +33,8 @@ def within(case: Case, factor: float) -> Check:
     lower = evidence.lower if excess <= factor * evidence.lower or not evidence.proved else evidence.energy
     if excess <= factor * lower:
         source = evidence.bound_source or "the floor"
-        return Check(
-            "holds", max(factor * lower - case.excess, 0), f"within {factor:.6g} of a bound from {source}"
-        )
-    return Check(
-        "undecided", factor * lower - case.excess, "time ran out with no bound or labelling good enough"
-    )
+        return Check("holds", max(factor * lower - case.excess, 0), f"within {factor:.6g} of a bound from {source}")
+    return Check("undecided", factor * lower - case.excess, "time ran out with no bound or labelling good enough")
 
 
 def ceiling_evidence(evidence: Evidence, length: int) -> Evidence:
@@ -47,9 +43,7 @@ def ceiling_evidence(evidence: Evidence, length: int) -> Evidence:
         model, every = evidence.model, np.arange(evidence.model.n_labels)
         check_memory(f"The ceiling for {len(every)} labels", 40 * len(every) ** 2)
         table = rho(model.convex, length, len(every), labels=len(every))[abs(every[:, None] - every)]
-        charged = evidence.ceilings[length] = Evidence(
-            Model(model.unary, model.edges, Tables(table), model.weights)
-        )
+        charged = evidence.ceilings[length] = Evidence(Model(model.unary, model.edges, Tables(table), model.weights))
         if evidence.duals is not None:
             certify(charged, evidence.duals)
     evidence.ceilings[length].allow(evidence.remaining)
@@ -64,16 +58,10 @@ def below_ceiling(evidence: Evidence, length: int, value: float) -> Check:
         return Check("holds", max(charged.lower - value, 0), f"below the ceiling for L = {length}")
     if lowered > charged.lp_at_most:
         by_labels = charged.labels is not None and lowered > charged.energy
-        witness = (
-            evidence.model.unflatten(charged.labels) if by_labels and charged.labels is not None else None
-        )
-        detail = (
-            f"above the rho-cost of {'a labelling' if by_labels else 'a feasible LP point'} for L = {length}"
-        )
+        witness = evidence.model.unflatten(charged.labels) if by_labels and charged.labels is not None else None
+        detail = f"above the rho-cost of {'a labelling' if by_labels else 'a feasible LP point'} for L = {length}"
         return Check("violated", charged.lp_at_most - value, detail, witness)
-    return Check(
-        "undecided", charged.lower - value, "time ran out with the energy inside the ceiling's bracket"
-    )
+    return Check("undecided", charged.lower - value, "time ran out with the energy inside the ceiling's bracket")
 
 
 def ceiling(case: Case) -> Check:
@@ -84,9 +72,7 @@ def honesty(case: Case) -> Check:
     evidence, model, result = case.evidence, case.evidence.original, case.result
     assert result is not None
     energy, drift = model.energy(case.labels), 1e-13 * abs(model.floor)  # what adding the floor may lose
-    if not (
-        result.energy == energy or abs(result.energy - energy) <= TOLERANCE * case.excess + drift < math.inf
-    ):
+    if not (result.energy == energy or abs(result.energy - energy) <= TOLERANCE * case.excess + drift < math.inf):
         detail = f"it reports energy {result.energy:.10g}, but its labels have {energy:.10g}"
         return Check("violated", -abs(result.energy - energy), detail, model.unflatten(case.labels))
 
@@ -95,15 +81,11 @@ def honesty(case: Case) -> Check:
     if claimed == -math.inf or model.floor == math.inf:
         return Check("holds", 0.0, "the energy is that of the labels")
     above = (min(claimed, model.cutoff) - model.floor - drift) * (1 - 2 * TOLERANCE)
-    evidence.settle(
-        lambda: evidence.proved or not evidence.lower < above <= evidence.energy, 2 + evidence.small
-    )
+    evidence.settle(lambda: evidence.proved or not evidence.lower < above <= evidence.energy, 2 + evidence.small)
     assert evidence.labels is not None
     best = model.energy(evidence.labels)
     if math.isnan(claimed) or (above > evidence.energy and best < math.inf):
         detail = f"it claims that nothing is below {claimed:.10g}, but a labelling has {best:.10g}"
         return Check("violated", best - claimed, detail, model.unflatten(evidence.labels))
     margin = max(best - claimed, 0) if best < math.inf else 0.0
-    return Check(
-        "holds", margin, "the energy is that of the labels, and no known labelling is below the bound"
-    )
+    return Check("holds", margin, "the energy is that of the labels, and no known labelling is below the bound")

@@ -29,7 +29,7 @@ class Cut(NamedTuple):
     def reach(self) -> Floats:
         """The most that each variable's edges can cost."""
         dearest = self.weights * self.tables.max(axis=(1, 2), initial=0)[self.kinds]
-        return np.bincount(self.edges.ravel(), np.repeat(dearest, 2), len(self.unary))
+        return np.bincount(self.edges.ravel(), np.repeat(dearest, 2), len(self.unary)).astype(np.float64)
 
     def minimise(self) -> Ints:
         n, layers = len(self.unary), self.unary.shape[1] - 1

@@ -42,9 +42,7 @@ def gain_of(model: Model, labels: Ints, low: int, high: int) -> Gain:
 def fixed_point(case: Case) -> Check:
     model, labels, evidence = case.evidence.model, case.labels, case.evidence
     if case.excess == np.inf:
-        allowed = np.where(
-            np.isinf(model.unary[np.arange(len(labels)), labels]), model.unary.argmin(axis=1), labels
-        )
+        allowed = np.where(np.isinf(model.unary[np.arange(len(labels)), labels]), model.unary.argmin(axis=1), labels)
         return Check("violated", -np.inf, "a label is forbidden", model.unflatten(allowed))
     waiting = dict.fromkeys(all_intervals(model.n_labels, min(case.length, model.n_labels)))
     total, by_flow = len(waiting), 0

@@ -48,9 +48,7 @@ def progress(case: Case) -> Check:
         best, steps = max(gains, key=lambda gain: gain.value - gain.noise), steps + 1
         if best.value <= best.noise:
             check = below_ceiling(case.evidence, case.length, highest)
-            return Check(
-                check.outcome, check.margin, f"over {steps} steps, energy less gains is {check.detail}"
-            )
+            return Check(check.outcome, check.margin, f"over {steps} steps, energy less gains is {check.detail}")
         labels = best.labels
     return Check("undecided", 0.0, f"time ran out after {steps} steps")
 
@@ -64,9 +62,7 @@ def rounding(case: Case) -> Check:
     draws = [model.energy(round_marginals(relaxed.marginals, case.length, rng)) for _ in range(_DRAWS)]
     mean, error = float(np.mean(draws)), _SIGMAS * float(np.std(draws, ddof=1)) / math.sqrt(_DRAWS)
     limit = bound(model.convex, case.length) * relaxed.relaxed_energy * (1 + TOLERANCE)
-    detail = (
-        f"mean {mean:.6g} ± {error:.2g} above the floor (99.9%, {_DRAWS} draws); the limit is {limit:.6g}"
-    )
+    detail = f"mean {mean:.6g} ± {error:.2g} above the floor (99.9%, {_DRAWS} draws); the limit is {limit:.6g}"
     return Check(
         "holds" if mean + error <= limit else "violated" if mean - error > limit else "undecided",
         limit - mean,
@@ -116,7 +112,9 @@ def smooth(case: Case) -> Check:
         if not allowed[(labellings[better] != labellings[worst]) @ bits, better].any():
             break
     margin = float(SMOOTH_FACTOR * energies.min() - energies[worst])
-    detail = f"the worst smooth local minimum is {energies[worst]:.6g} above the floor, the optimum {energies.min():.6g}"
+    detail = (
+        f"the worst smooth local minimum is {energies[worst]:.6g} above the floor, the optimum {energies.min():.6g}"
+    )
     if margin >= -TOLERANCE * energies[worst]:
         return Check("holds", max(margin, 0), detail)
     return Check("violated", margin, detail, model.unflatten(labellings[worst]))
@@ -125,9 +123,7 @@ def smooth(case: Case) -> Check:
 def _smooth_changes(model: Model, labellings: Ints) -> Bools:
     """[S, g]: whether giving the variables of the bit set S their labels in g is part of a smooth change."""
     n, sets = model.n_variables, np.arange(2**model.n_variables)[:, None]
-    gentle = (
-        model.convex.distances(model.n_labels)[np.ptp(labellings[:, model.edges], axis=2)] <= model.convex.M
-    )
+    gentle = model.convex.distances(model.n_labels)[np.ptp(labellings[:, model.edges], axis=2)] <= model.convex.M
     inside = [(sets >> a & sets >> b & 1) == 1 for a, b in model.edges]
     part = [np.full((len(sets), len(labellings)), a, np.int8) for a in range(n)]
     for _, (edge, (a, b)) in itertools.product(range(n), enumerate(model.edges)):

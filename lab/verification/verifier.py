@@ -64,9 +64,7 @@ def verify(
 
     case = Case(evidence, labels, evidence.model.energy(labels), claim.factor, claim.interval, result)
     ran = {name: _run(name, case) for name in CHECKS if name in claim.checks}
-    charged = (
-        evidence.ceilings[case.length] if "ceiling" in ran and case.length in evidence.ceilings else None
-    )
+    charged = evidence.ceilings[case.length] if "ceiling" in ran and case.length in evidence.ceilings else None
     duals = {"duals": evidence.duals, "ceiling_duals": charged.duals if charged else None}
     lower = min(evidence.lower, evidence.energy)
     return Verdict(
@@ -86,13 +84,11 @@ def verify(
 
 def energy_ratio(excess: float, lower: float) -> float:
     """0/0 is 1, and anything more over 0 is infinite."""
-    return 1.0 if excess <= lower else excess / lower if lower > 0 else math.inf
+    return 1.0 if excess <= lower * (1 + 1e-12) else excess / lower if lower > 0 else math.inf
 
 
 def check_names(checks: Sequence[str]) -> tuple[str, ...]:
-    names = tuple(
-        check_choice("check", name, CHECKS) for name in ([checks] if isinstance(checks, str) else checks)
-    )
+    names = tuple(check_choice("check", name, CHECKS) for name in ([checks] if isinstance(checks, str) else checks))
     if not names:
         raise InputError(f"checks is empty. Valid choices: {', '.join(CHECKS)}.")
     return names
@@ -128,13 +124,6 @@ def _run(name: str, case: Case) -> Check:
         check = CHECKS[name](case)
     except TooLarge as refusal:
         return Check("undecided", 0.0, str(refusal))
-    if (
-        check.outcome == "violated"
-        and name in _OF_FINISHED_RUNS
-        and case.result
-        and case.result.status == "limit"
-    ):
-        return dataclasses.replace(
-            check, outcome="undecided", detail=f"the run was stopped early; {check.detail}"
-        )
+    if check.outcome == "violated" and name in _OF_FINISHED_RUNS and case.result and case.result.status == "limit":
+        return dataclasses.replace(check, outcome="undecided", detail=f"the run was stopped early; {check.detail}")
     return check

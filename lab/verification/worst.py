@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from rangelab.solvers.arrays import Floats, Ints, as_costs
@@ -22,7 +21,7 @@ from rangelab.solvers.model import Model
 from rangelab.solvers.relaxation.highs import Programme, minimise
 from rangelab.verification.tables import all_intervals, expansion_table, mixed_differences
 
-Table = Callable[[TruncatedConvex, int, int, int, int], ArrayLike]  # (cost, low, high, fa, fb)
+Table = Callable[[TruncatedConvex, int, int, int, int], Any]  # (cost, low, high, fa, fb)
 
 _TIE_BREAK = 1e-7
 _SECONDS_AT_20_LABELS = 42  # with L = 3
@@ -38,9 +37,7 @@ class WorstCase:
     optimum: Ints
 
     def __repr__(self) -> str:
-        return (
-            f"WorstCase(ratio={self.ratio:.6g}, bound={self.bound}, interval={self.interval}, {self.model!r})"
-        )
+        return f"WorstCase(ratio={self.ratio:.6g}, bound={self.bound}, interval={self.interval}, {self.model!r})"
 
 
 def worst_case(
@@ -84,9 +81,7 @@ def worst_case(
     unary[np.arange(h * h), fixed] = at_fixed
     used = np.union1d(edges[weights > 0], np.flatnonzero(at_fixed))
     model = Model(unary[used], np.searchsorted(used, edges[weights > 0]), cost, weights[weights > 0])
-    return WorstCase(
-        ratio, None if table else bound(cost, length, labels=h), length, model, fixed[used], best[used]
-    )
+    return WorstCase(ratio, None if table else bound(cost, length, labels=h), length, model, fixed[used], best[used])
 
 
 def estimated_seconds(labels: int, length: int) -> float:
@@ -98,13 +93,9 @@ def _tables(cost: TruncatedConvex, h: int, low: int, high: int, table: Table | N
     every, slots = np.arange(h), high - low + 2
     if table is None:
         return expansion_table(cost, low, high, every[:, None], every)
-    g = as_costs(
-        "the move's tables", [[table(cost, low, high, fa, fb) for fb in range(h)] for fa in range(h)]
-    )
+    g = as_costs("the move's tables", [[table(cost, low, high, fa, fb) for fb in range(h)] for fa in range(h)])
     if g.shape[2:] != (slots, slots) or np.isinf(g).any():
-        raise InputError(
-            f"The table for [{low}, {high}] must be finite and {slots}x{slots}: keep, then its labels."
-        )
+        raise InputError(f"The table for [{low}, {high}] must be finite and {slots}x{slots}: keep, then its labels.")
     faults = {
         "must cost V(fa - fb) when both keep": ~np.isclose(
             g[..., 0, 0], cost.truncated(h)[abs(every[:, None] - every)], atol=0
@@ -118,9 +109,7 @@ def _tables(cost: TruncatedConvex, h: int, low: int, high: int, table: Table | N
     return g
 
 
-def _programme(
-    V: Floats, moves: dict[tuple[int, int], Floats], edges: Ints, fixed: Ints, best: Ints
-) -> Programme:
+def _programme(V: Floats, moves: dict[tuple[int, int], Floats], edges: Ints, fixed: Ints, best: Ints) -> Programme:
     """Minimise E(best), with E(fixed) given. Columns: weights, costs at `fixed`, at `best`, then flows."""
     n, (a, b) = len(fixed), edges.T
     at_fixed = len(edges) + np.arange(n)
@@ -141,9 +130,7 @@ def _programme(
 
         live = np.flatnonzero(real[a].any(axis=1) | real[b].any(axis=1))
         first, second = a[live], b[live]
-        g = tables[
-            fixed[first, None, None], fixed[second, None, None], slots[first, :, None], slots[second, None]
-        ]
+        g = tables[fixed[first, None, None], fixed[second, None, None], slots[first, :, None], slots[second, None]]
         lp.add(height[first], live[:, None], g[:, 1:, 0] - g[:, :1, 0])
         lp.add(height[second], live[:, None], g[:, 2, 1:] - g[:, 2, :1])
         mixed = mixed_differences(g)
@@ -182,8 +169,6 @@ class _Rows:
 
     def matrix(self) -> sparse.csc_array:
         rows, columns, values = np.concatenate(self._entries, axis=1)
-        matrix = sparse.csc_array(
-            (values, (rows.astype(int), columns.astype(int))), (self.rows, self.columns)
-        )
+        matrix = sparse.csc_array((values, (rows.astype(int), columns.astype(int))), (self.rows, self.columns))
         matrix.eliminate_zeros()
         return matrix

@@ -51,9 +51,9 @@ def _conditioned(model: Model, cutset: Ints, fixed: Ints) -> Floats:
     column = np.full(n, -1)
     column[cutset] = np.arange(len(cutset))
     cut = (column[model.edges] >= 0).any(axis=1)
-    for edge in np.flatnonzero(cut):
+    for edge in np.flatnonzero(cut).tolist():
         a, b = model.edges[edge]
-        table = model.tables(edge[None])[0]
+        table = model.tables(np.array([edge]))[0]
         held, free, table = (a, b, table) if column[a] >= 0 else (b, a, table.T)
         unary[:, free] += table[fixed[:, column[held]]]
     unary = unary[unary.min(axis=2).max(axis=1) < np.inf]

@@ -5,9 +5,9 @@ from contextlib import suppress
 import numpy as np
 
 from rangelab.solvers.arrays import Floats
+from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import TooLarge
-from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.exact.branching import branch
 from rangelab.solvers.exact.elimination import eliminate
 from rangelab.solvers.guarantees import untruncated
@@ -45,6 +45,8 @@ def exact(run: Run, tolerance: float = OPTIMALITY) -> bool:
     if core and not settled() and not run.expired:
         with suppress(TooLarge):
             core.close(_integral, settled)
+    if run.proved and run.bound_source and model.whole:  # no energy lies between the bound and this one
+        run.offer_bound(run.energy, run.bound_source)
     return settled()
 
 
@@ -53,4 +55,6 @@ def _integral(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float
     if solution := eliminate(polytope, singles, pairs) or branch(polytope, singles, pairs, seconds):
         return solution
     programme = polytope.programme(singles, pairs)._replace(integers=polytope.singles)
-    return minimise(programme if np.isinf(pairs).any() else programme._replace(settings=_PROOF_ONLY), deadline - CLOCK.now())
+    return minimise(
+        programme if np.isinf(pairs).any() else programme._replace(settings=_PROOF_ONLY), deadline - CLOCK.now()
+    )

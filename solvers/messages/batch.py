@@ -34,9 +34,7 @@ def make_batch(model: Model, forbidden: float = np.inf, shrink: float = -1.0) ->
     cost, labels = model.pairwise, model.n_labels
     tables = cost.costs if isinstance(cost, Tables) else frozen(np.empty((0, 1, 1)))
     transposed = cost.transposed if isinstance(cost, Tables) else tables
-    tile = make_tile(
-        Potts() if isinstance(cost, Tables) else cost, labels, np.float64, certifying=shrink >= 0
-    )
+    tile = make_tile(Potts() if isinstance(cost, Tables) else cost, labels, np.float64, certifying=shrink >= 0)
     return Batch(
         model.weights,
         tables,

@@ -50,9 +50,7 @@ def other_ends(model: Model, duals: Floats, edges: Ints, side: int, forbidden: f
 
 def _dearest(model: Model) -> float:
     """More than any allowed labelling costs. Without forbidden pairs, one is always allowed."""
-    return (
-        (model.floor + model.spread) + 1e-9 * (abs(model.floor) + model.spread) if model.forbids else np.inf
-    )
+    return (model.floor + model.spread) + 1e-9 * (abs(model.floor) + model.spread) if model.forbids else np.inf
 
 
 def _checked(model: Model, duals: Floats) -> Floats:

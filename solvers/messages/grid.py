@@ -60,8 +60,7 @@ class Grid:
         sample = np.s_[:: 1 + model.n_variables // 1000]
         costs = np.minimum(model.unary[sample], caps[sample, None])
         return all(
-            values.any() and caps.max() <= _RANGE * np.quantile(values[values > 0], 0.25)
-            for values in (costs, caps)
+            values.any() and caps.max() <= _RANGE * np.quantile(values[values > 0], 0.25) for values in (costs, caps)
         )
 
     def load(self, messages: Floats, shares: Floats) -> None:
@@ -72,9 +71,7 @@ class Grid:
         _copy(messages, self._planes.ravel(), self._places, 1 / self._scale, False)
 
     def sweep(self, step: int) -> None:
-        _grid_pass(
-            self._planes, self._coefficients, self._tile, self._carried, self._other, self._border, step
-        )
+        _grid_pass(self._planes, self._coefficients, self._tile, self._carried, self._other, self._border, step)
 
 
 def _tiles(model: Model) -> int:

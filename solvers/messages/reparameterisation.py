@@ -19,9 +19,7 @@ def reparameterise(model: Model, messages: ArrayLike) -> Model:
     """The equivalent model, with a table for each edge. Its `floor` is the messages' lower bound."""
     moved, shape = as_costs("messages", messages), (check_model(model).n_edges, 2, model.n_labels)
     if moved.shape != shape or not np.isfinite(moved).all():
-        raise InputError(
-            f"Messages must be finite, with shape (edges, 2, labels) = {shape}; got {moved.shape}."
-        )
+        raise InputError(f"Messages must be finite, with shape (edges, 2, labels) = {shape}; got {moved.shape}.")
     check_memory(f"A table for each edge of {model!r}", 24 * model.n_edges * model.n_labels**2)
     unary = model.unary.copy()
     np.add.at(unary, model.edges, moved)
@@ -35,7 +33,7 @@ def message_bound(model: Model, messages: ArrayLike) -> float:
 
 
 def beliefs(model: Model, iterations: int = BP_ITERATIONS) -> Floats:
-    """BP's (variables, labels) beliefs, each row's least being 0. On a forest they are min-marginals less the optimum."""
+    """BP's beliefs, each row's least being 0. On a forest they are the min-marginals less the optimum."""
     passing = Passing(check_model(model).normalised, reweighted=False)
     passing.iterate(min(check_count("iterations", iterations), 1 if passing.on_forest else iterations))
     return passing.beliefs()

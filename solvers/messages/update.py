@@ -72,9 +72,7 @@ def update_tile(tile: Tile, weight: Any, out: NDArray[Any], normalise: bool) -> 
     else:
         store(tile.steps, 0, slope)
         for lane in range(out.shape[1]):
-            _lower_envelope(
-                values[first : first + labels, lane], tile.steps[0, lane], out[:, lane], tile.hull
-            )
+            _lower_envelope(values[first : first + labels, lane], tile.steps[0, lane], out[:, lane], tile.hull)
         for j in range(labels):
             store(out, j, minimum(load(out, j), cap) - shift)
 

@@ -25,9 +25,7 @@ _WARMING_ITERATIONS = 100
 ENGINES: dict[str, Engine] = {"numba": carrying_flow, "pymaxflow": fresh_graph}
 
 
-def range_expansion(
-    run: Run, interval: int | str | None = None, rule: int = EXPANSION, **options: Any
-) -> bool:
+def range_expansion(run: Run, interval: int | str | None = None, rule: int = EXPANSION, **options: Any) -> bool:
     cost, h = run.model.convex, run.model.n_labels
     length = interval_length(cost, interval, h)
     if length >= h and untruncated(cost, h):  # one cut is exact, and keep slots add nothing to it

@@ -20,9 +20,7 @@ IDLE = -1
 HEAD, TAIL, TIME, STOP = range(4)
 
 # A negative excess is capacity to the sink. `arc` comes from the parent, and `next` links the active nodes.
-NODE = np.dtype(
-    [("excess", "f8"), *((name, "i4") for name in ("parent", "arc", "next", "time", "depth", "variable"))]
-)
+NODE = np.dtype([("excess", "f8"), *((name, "i4") for name in ("parent", "arc", "next", "time", "depth", "variable"))])
 
 
 class Layers(NamedTuple):

@@ -53,7 +53,7 @@ def fresh_graph(state: State, moves: Ints, order: Ints, visited: Ints, progress:
     if visited[order[0]] > progress[LAST_CHANGE]:
         return 1
     check_memory("A fresh graph for PyMaxflow", 60 * len(net.capacity), "Use the default engine.")
-    move, members = _build_all(state, *moves[order[0]], progress)
+    move, members = _build_all(state, moves[order[0], 0], moves[order[0], 1], progress)
     visited[order[0]] = move.number
     nodes = (state.members[:members, None] * net.height + np.arange(move.layers)).ravel()
     pairs, capacities = np.empty((2, len(net.capacity) // 2), np.int64), np.empty((2, len(net.capacity) // 2))
@@ -88,9 +88,7 @@ def _seeds(state: State, move: Move, since: int) -> int:
     if keeps and (state.rule != EXPANSION or state.net.height > 1):
         since = 0
     for a in range(len(state.labels)):
-        moving = keeps or takes_part(
-            state.rule, state.costs, state.net.graph, state.labels, a, move.low, move.high
-        )
+        moving = keeps or takes_part(state.rule, state.costs, state.net.graph, state.labels, a, move.low, move.high)
         state.members[at(members)] = a
         members += moving & (state.touched[a] >= since)
     for a in state.members[:members]:
@@ -163,9 +161,7 @@ def _list_arcs(state: State, move: Move, nodes: Ints, pairs: Ints, capacities: F
     for node in nodes:
         for k in fans(net, move.layers, node // net.height):
             head, first, step, count = fan(net, move.layers, node, node // net.height, k)
-            for j in range(
-                count if count and first & 1 == 0 and net.built[head // net.height] == move.number else 0
-            ):
+            for j in range(count if count and first & 1 == 0 and net.built[head // net.height] == move.number else 0):
                 arc = first + j * step
                 pairs[0, listed], pairs[1, listed] = node, head + j
                 capacities[0, listed], capacities[1, listed] = net.capacity[arc], net.capacity[arc + 1]

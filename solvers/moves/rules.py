@@ -39,9 +39,7 @@ def make_costs(model: Model) -> Costs:
         d, M, tables = np.array(cost.distances(h + 1)), finite_cap(cost, h), frozen(np.empty((0, 1, 1)))
     forbidden = (4 * model.spread or 1.0) if model.forbids else np.inf
     unary = model.unary.T.copy()
-    return Costs(
-        unary, model.edges, model.weights, d, np.minimum(d, M), M, tables, model.table_index, forbidden
-    )
+    return Costs(unary, model.edges, model.weights, d, np.minimum(d, M), M, tables, model.table_index, forbidden)
 
 
 @inlined

@@ -62,9 +62,7 @@ class Core:
                 break
         return True
 
-    def _solve(
-        self, variables: Ints, edges: Ints, minimiser: Minimiser, bracket: bool
-    ) -> tuple[Piece, Answer]:
+    def _solve(self, variables: Ints, edges: Ints, minimiser: Minimiser, bracket: bool) -> tuple[Piece, Answer]:
         piece = Piece(self.slack, variables, edges, self._kept[variables])
         answer = piece.solve(minimiser, self.run.remaining, self._allowance / (4 * len(self.slack.paid)))
         if bracket and len(answer.short_of_labels):
@@ -117,6 +115,4 @@ class Core:
 
 
 def _split(items: Ints, groups: Ints, count: int) -> list[Ints]:
-    return np.split(
-        items[np.argsort(groups, kind="stable")], np.cumsum(np.bincount(groups, minlength=count))
-    )[:-1]
+    return np.split(items[np.argsort(groups, kind="stable")], np.cumsum(np.bincount(groups, minlength=count)))[:-1]

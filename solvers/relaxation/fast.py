@@ -44,7 +44,8 @@ def lp_fast(
 def narrow(run: Run, settled: Callable[[], bool], tolerance: float = 0.0) -> tuple[bool, Core | None]:
     """Narrow the run's bracket on the LP until `settled`, or as far as it goes.
 
-    `tolerance` is the width at which that is expected. Returns whether that happened in time, and the core if one was needed.
+    `tolerance` is the width at which that is expected.
+    Returns whether that happened in time, and the core if one was needed.
     """
     model = run.model
     passing = Passing(model, duals=run.duals, momentum=MOMENTUM)
@@ -54,9 +55,7 @@ def narrow(run: Run, settled: Callable[[], bool], tolerance: float = 0.0) -> tup
         passing.report(run)
         if settled() or passing.on_forest or model.n_labels == 1:
             return True, None
-        if done >= _FEWEST_ITERATIONS and run.dual_bound - before <= max(_STALLED, tolerance / 4) * abs(
-            before
-        ):
+        if done >= _FEWEST_ITERATIONS and run.dual_bound - before <= max(_STALLED, tolerance / 4) * abs(before):
             break
     if run.expired:
         return False, None

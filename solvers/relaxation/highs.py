@@ -100,9 +100,7 @@ def _disproof(programme: Programme, deadline: float) -> Solution:
     least = _solve(programme._replace(costs=forbidden.astype(float)), deadline)
     if least.duals is None or not 0 < least.cost < math.inf:
         return Solution()
-    return Solution(
-        least.finished, duals=least.duals * (1 + 2 * programme.costs[~forbidden].sum()) / least.cost
-    )
+    return Solution(least.finished, duals=least.duals * (1 + 2 * programme.costs[~forbidden].sum()) / least.cost)
 
 
 def _solve(programme: Programme, deadline: float) -> Solution:
@@ -118,9 +116,7 @@ def _solve(programme: Programme, deadline: float) -> Solution:
     values = np.array(found.col_value)
     return Solution(
         status == highspy.HighsModelStatus.kOptimal,
-        np.where(values > _DUST, values, 0)
-        if info.primal_solution_status == highspy.kSolutionStatusFeasible
-        else None,
+        np.where(values > _DUST, values, 0) if info.primal_solution_status == highspy.kSolutionStatusFeasible else None,
         info.objective_function_value,
         np.array(found.row_dual) if found.dual_valid else None,
         max(info.mip_dual_bound, 0.0) if programme.integers else 0.0,

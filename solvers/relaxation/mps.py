@@ -15,9 +15,7 @@ def write_mps(model: Model, path: Path) -> None:
     allowed, every = np.isfinite(model.unary), np.arange(model.n_edges)
     polytope = Polytope(np.where(allowed, allowed.cumsum(axis=1) - 1, ABSENT), model.edges)
     nothing = np.zeros((model.n_edges, model.n_labels))
-    highs = load(
-        polytope.programme(model.unary[allowed], polytope.pair_costs(model, every, nothing, nothing))
-    )
+    highs = load(polytope.programme(model.unary[allowed], polytope.pair_costs(model, every, nothing, nothing)))
     labels = [np.flatnonzero(row).tolist() for row in allowed]
     lp = highs.getLp()
     lp.col_names_ = [f"x_{a}_{i}" for a, own in enumerate(labels) for i in own] + [

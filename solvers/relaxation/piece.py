@@ -47,9 +47,7 @@ class Piece:
         for side, boundary in enumerate(self._boundary):
             outside = slack.labels[ends[boundary, 1 - side], None]
             self._least.append(np.maximum(slack.least(edges[boundary], side), 0))
-            self._fixed.append(
-                slack.costs(edges[boundary, None], *((outside, every) if side else (every, outside)))
-            )
+            self._fixed.append(slack.costs(edges[boundary, None], *((outside, every) if side else (every, outside))))
 
     def solve(self, minimise: Minimiser, seconds: float, allowance: float) -> Answer:
         slack = self.slack
@@ -79,9 +77,7 @@ class Piece:
         if not short.any() and relaxed.cost + extra < cost:
             masses, cost = found, relaxed.cost + extra
         bound = max(relaxed.bound, relaxed.cost if relaxed.finished and relaxed.duals is not None else 0)
-        return Answer(
-            bound, duals, masses, cost, self.variables[short], np.concatenate(pulled), relaxed.finished
-        )
+        return Answer(bound, duals, masses, cost, self.variables[short], np.concatenate(pulled), relaxed.finished)
 
     def restricted(self, minimise: Minimiser, seconds: float) -> tuple[Floats, float] | None:
         """The best point on the kept labels alone, with all outside held still."""
@@ -97,7 +93,5 @@ class Piece:
         for side, costs in enumerate(boundary_costs):
             np.add.at(unary, self._ends[self._boundary[side], side], costs)
         polytope = Polytope(groups, self._ends[self._inner])
-        pairs = np.maximum(
-            polytope.pair_costs(slack.model, inner, slack.first[inner], slack.second[inner]), 0
-        )
+        pairs = np.maximum(polytope.pair_costs(slack.model, inner, slack.first[inner], slack.second[inner]), 0)
         return polytope, minimise(polytope, polytope.single_costs(unary), pairs, seconds)

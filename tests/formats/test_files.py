@@ -124,7 +124,13 @@ def test_toulbar2_agrees_on_what_we_write(tmp_path):
 
 
 def test_format_1_of_our_own_files_opens(tmp_path):
-    arrays = {"unary": [[0.0, 2], [3, 0]], "edges": [[0, 1]], "weights": [5.0], "cutoff": np.inf, "mask": [[True, False], [True, False]]}
+    arrays = {
+        "unary": [[0.0, 2], [3, 0]],
+        "edges": [[0, 1]],
+        "weights": [5.0],
+        "cutoff": np.inf,
+        "mask": [[True, False], [True, False]],
+    }
     np.savez(tmp_path / "a.npz", model_format=1, pairwise="convex", d=[0, 0.5], M=4, **arrays)
     assert rl.read(tmp_path / "a.npz").energy([[0, -1], [1, -1]]) == 2.5
     np.savez(tmp_path / "a.npz", model_format=2, **arrays)
@@ -135,7 +141,10 @@ def test_format_1_of_our_own_files_opens(tmp_path):
 @pytest.mark.parametrize("text", ["1 1 0", "1\n1 1 0\n"])
 def test_both_forms_of_evidence(tmp_path, text):
     (tmp_path / "a.evid").write_text(text)
-    assert np.isfinite(energies(read(tmp_path, "a.uai", UAI, evidence=tmp_path / "a.evid"))).nonzero()[0].tolist() == [0, 3]
+    assert np.isfinite(energies(read(tmp_path, "a.uai", UAI, evidence=tmp_path / "a.evid"))).nonzero()[0].tolist() == [
+        0,
+        3,
+    ]
     with pytest.raises(rl.InputError, match="cannot take"):
         rl.read(tmp_path / "a.uai", {0: 2})
 

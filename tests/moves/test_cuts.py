@@ -19,7 +19,11 @@ engines = st.sampled_from(list(descent.ENGINES))
 def make_moves(model, rule, moves, labels, engine):
     """The labels after each move."""
     moves = np.array(moves)
-    state, visited, progress = descent.prepare(model.normalised, rule, moves, labels), np.zeros(len(moves), int), np.zeros(2, int)
+    state, visited, progress = (
+        descent.prepare(model.normalised, rule, moves, labels),
+        np.zeros(len(moves), int),
+        np.zeros(2, int),
+    )
     for index in [*range(len(moves))] * 3:
         descent.ENGINES[engine](state, moves, np.array([index]), visited, progress)
         yield state.labels.copy()
@@ -129,7 +133,12 @@ def test_alpha_beta_swap(cost, seed, engine):
     assert np.array_equal(next(make_moves(model, rules.PAIR_SWAP, [(2, 0)], labels, engine)), expected)
 
 
-@given(seeds, costs, st.sampled_from([rules.EXPANSION, rules.EXPANSION_2011, rules.RANGE_SWAP, rules.PAIR_SWAP]), st.integers(1, 4))
+@given(
+    seeds,
+    costs,
+    st.sampled_from([rules.EXPANSION, rules.EXPANSION_2011, rules.RANGE_SWAP, rules.PAIR_SWAP]),
+    st.integers(1, 4),
+)
 def test_carried_flow_gives_pymaxflows_cut_move_after_move(seed, cost, rule, length):
     rng = np.random.default_rng(seed)
     edges = rng.integers(80, size=(170, 2))
@@ -139,7 +148,9 @@ def test_carried_flow_gives_pymaxflows_cut_move_after_move(seed, cost, rule, len
     swapping = rule in (rules.RANGE_SWAP, rules.PAIR_SWAP)
     moves = [(low, high) for low, high in descent.intervals(7, length + swapping) if high - low >= swapping]
     start = descent.starting_labels(model, "random", rng)
-    for ours, theirs in zip(*(make_moves(model, rule, moves, start, engine) for engine in descent.ENGINES), strict=True):
+    for ours, theirs in zip(
+        *(make_moves(model, rule, moves, start, engine) for engine in descent.ENGINES), strict=True
+    ):
         assert np.array_equal(ours, theirs)
 
 

@@ -59,7 +59,10 @@ def test_the_marginals_are_a_point_that_costs_what_is_reported():
     result, h = rl.solve(model, "lp-fast"), model.n_labels
     sums = np.vstack([np.kron(np.eye(h), np.ones(h)), np.kron(np.ones(h), np.eye(h))])
     tables = model.tables(np.arange(model.n_edges))
-    pairs = [linprog(T.ravel(), A_eq=sums, b_eq=result.marginals[ends].ravel()).fun for T, ends in zip(tables, model.edges, strict=True)]
+    pairs = [
+        linprog(T.ravel(), A_eq=sums, b_eq=result.marginals[ends].ravel()).fun
+        for T, ends in zip(tables, model.edges, strict=True)
+    ]
     assert result.fractional_share > 0.5
     assert (result.marginals * model.unary).sum() + sum(pairs) == pytest.approx(result.relaxed_energy)
 

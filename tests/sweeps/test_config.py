@@ -54,9 +54,13 @@ def test_a_config_as_people_save_it(config):
 
 
 def test_lists_are_axes(config):
-    jobs = read_plan(config('distance = ["linear", "huber"]\n[[solvers]]\nname = "range-swap"\nseed = [1, 2]', seeds=[7])).jobs
+    jobs = read_plan(
+        config('distance = ["linear", "huber"]\n[[solvers]]\nname = "range-swap"\nseed = [1, 2]', seeds=[7])
+    ).jobs
     assert [(job.problem.columns["instance"], job.method.columns["variant"]) for job in jobs] == [
-        (f"grid {distance} M=2 seed=7", f"range-swap seed={seed}") for distance in ("linear", "huber") for seed in (1, 2)
+        (f"grid {distance} M=2 seed=7", f"range-swap seed={seed}")
+        for distance in ("linear", "huber")
+        for seed in (1, 2)
     ]
     assert jobs[1].method.columns["solver_seed"] == 2
 
@@ -66,7 +70,7 @@ def test_the_papers_fields():
     assert len(jobs) == 200
     assert {job.problem.columns["M"] for job in jobs[:100]} == {5, 6, 7, 8, 9, 10}
     model, expected = build(jobs[3]).model, field(50, rl.Potts(), 3)
-    assert model.pairwise.M == jobs[3].problem.columns["M"]
+    assert jobs[3].problem.columns["M"] == model.pairwise.M
     assert np.array_equal(model.unary, expected.unary)
     assert np.array_equal(model.weights, expected.weights)
 

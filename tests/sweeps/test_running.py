@@ -65,7 +65,9 @@ def test_shipped_sweeps_hold(tmp_path, command, name, runs):
 
 
 def test_a_violation_comes_with_its_proof_and_replay(config, tmp_path, command):
-    path = config('[[instances]]\nkind = "trap"\n[[solvers]]\nname = ["range-expansion-2011", "range-expansion"]', seeds=0)
+    path = config(
+        '[[instances]]\nkind = "trap"\n[[solvers]]\nname = ["range-expansion-2011", "range-expansion"]', seeds=0
+    )
     assert command("sweep", path, "--out", tmp_path / "a b").says(1, "1 holds, 1 violated")
     row = reports.load(tmp_path / "a b").results.iloc[0]
     assert (row["energy"], row["lower_bound"], row["interval"]) == (8, 0, 4)
@@ -100,7 +102,9 @@ def test_a_bad_solver_costs_only_its_own_rows(config, tmp_path, command):
     reasons |= {"grows": "memory", "babbles": "real numbers", "declines": "not my kind"}
     names = [f"mine:{name}" for name in [*reasons, "works"]]
     path = config(f"[[solvers]]\nname = {names}", seeds=1, top="time_limit = 4\nmemory_limit = 0.8", module=module)
-    assert command("sweep", path, "--out", tmp_path / "out").says(3, "1 holds, 0 violated, 0 undecided, 6 failed, 1 skipped")
+    assert command("sweep", path, "--out", tmp_path / "out").says(
+        3, "1 holds, 0 violated, 0 undecided, 6 failed, 1 skipped"
+    )
     for found, expected in zip(reports.load(tmp_path / "out").results["reason"], reasons.values(), strict=False):
         assert expected in found
 
@@ -127,7 +131,13 @@ def test_files_and_images(config, tmp_path):
         name = ["trws", "range-swap"]
     """
     first = rl.sweep(config(blocks, seeds=0), tmp_path / "out", quiet=True)
-    assert first["status"].map({"failed": "failed", "skipped": "skipped"}).fillna("ran").tolist() == ["failed", "failed", "ran", "skipped", *["ran"] * 4]
+    assert first["status"].map({"failed": "failed", "skipped": "skipped"}).fillna("ran").tolist() == [
+        "failed",
+        "failed",
+        "ran",
+        "skipped",
+        *["ran"] * 4,
+    ]
     assert "bad.uai" in first["reason"][0]
     assert len(reports.picture_figure(reports.load(tmp_path / "out")).axes) == 5
     rl.write(small_model(1, "tables"), tmp_path / "good.uai")
@@ -140,7 +150,9 @@ def test_files_and_images(config, tmp_path):
 def test_only_what_is_new_or_stale_is_run(config, tmp_path, monkeypatch):
     def sweep(extra="", seeds=2, top="", module=LOGGING):
         before = calls(tmp_path)
-        results = rl.sweep(config(logging_block(tmp_path) + extra, seeds, top, module), tmp_path / "out", jobs=1, quiet=True)
+        results = rl.sweep(
+            config(logging_block(tmp_path) + extra, seeds, top, module), tmp_path / "out", jobs=1, quiet=True
+        )
         return len(results), calls(tmp_path) - before
 
     assert sweep() == (2, 2)
@@ -155,9 +167,22 @@ def test_only_what_is_new_or_stale_is_run(config, tmp_path, monkeypatch):
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_sweep_loses_no_finished_row(config, tmp_path, command, interruption):
     (tmp_path / "gate").touch()
-    arguments = "sweep", config(logging_block(tmp_path), seeds=8, module=LOGGING), "--out", tmp_path / "out", "--jobs", 1
+    arguments = (
+        "sweep",
+        config(logging_block(tmp_path), seeds=8, module=LOGGING),
+        "--out",
+        tmp_path / "out",
+        "--jobs",
+        1,
+    )
     with ExitStack() as stack:
-        process = started(stack, *RANGELAB, *arguments, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        process = started(
+            stack,
+            *RANGELAB,
+            *arguments,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
         wait_for(lambda: calls(tmp_path) == 5)
         assert command(*arguments).says(2, "Another sweep")
         process.send_signal(interruption)
@@ -174,7 +199,9 @@ def test_a_full_disk_loses_no_finished_row(config, tmp_path, command):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    done = subprocess.run([*RANGELAB, "sweep", path, "--out", tmp_path / "out"], preexec_fn=limit_files, capture_output=True, text=True)
+    done = subprocess.run(
+        [*RANGELAB, "sweep", path, "--out", tmp_path / "out"], preexec_fn=limit_files, capture_output=True, text=True
+    )
     assert (done.returncode, "Traceback" in done.stderr, "disk" in done.stderr) == (2, False, True)
     kept = len(reports.load(tmp_path / "out").results)
     assert 0 < kept < 40

@@ -11,7 +11,11 @@ from rangelab.testing import assert_within_bound, cases
 from rangelab.verification.fixed_point import expansion_move
 from rangelab.verification.tables import all_intervals
 
-HARD = [case for case in cases(rl.TruncatedLinear(2), rl.TruncatedQuadratic(9)) if "sparse" in case.name or "worst" in case.name]
+HARD = [
+    case
+    for case in cases(rl.TruncatedLinear(2), rl.TruncatedQuadratic(9))
+    if "sparse" in case.name or "worst" in case.name
+]
 
 
 def expansion(case, fault=None):
@@ -26,7 +30,10 @@ def expansion(case, fault=None):
     while model.energy(labels) < before - 1e-9:
         before = model.energy(labels)
         for low, high in intervals:
-            move, inside = expansion_move(model.normalised, labels, low, high), np.flatnonzero((low <= labels) & (labels <= high))
+            move, inside = (
+                expansion_move(model.normalised, labels, low, high),
+                np.flatnonzero((low <= labels) & (labels <= high)),
+            )
             if fault == "wrong boundary":
                 move.tables[:, 1:, 0] += 1
                 move.tables[:, 0, 1:] += 1
@@ -50,7 +57,15 @@ def test_the_sound_copy_passes(case):
 
 @pytest.mark.parametrize(
     "fault",
-    ["intervals skipped", "end intervals missing", "wrong boundary", "keep slot dropped", "own slot dropped", "early stop", "misreported energy"],
+    [
+        "intervals skipped",
+        "end intervals missing",
+        "wrong boundary",
+        "keep slot dropped",
+        "own slot dropped",
+        "early stop",
+        "misreported energy",
+    ],
 )
 def test_each_fault_is_caught(fault):
     verdicts = (rl.verify(case.model, expansion(case, fault)) for case in HARD)

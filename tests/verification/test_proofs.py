@@ -27,12 +27,18 @@ def altered(path, **changes):
 
 
 def test_the_checker_stands_alone(proof):
-    script = f"import sys, runpy; sys.modules['rangelab'] = sys.modules['scipy'] = None; runpy.run_path({checker.__file__!r}, run_name='__main__')"
+    script = "import sys, runpy; sys.modules['rangelab'] = sys.modules['scipy'] = None\n"
+    script += f"runpy.run_path({checker.__file__!r}, run_name='__main__')"
     done = subprocess.run([sys.executable, "-c", script, proof], capture_output=True, text=True, check=True)
     assert "ratio (factor 3): holds, confirmed\nceiling (L = 3): holds, confirmed" in done.stdout
 
 
-@given(st.integers(0, 10**6), st.sampled_from([*COSTS, "tables"]), st.sampled_from([0, 0.2]), st.sampled_from([1e-9, 1, 1e12]))
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([*COSTS, "tables"]),
+    st.sampled_from([0, 0.2]),
+    st.sampled_from([1e-9, 1, 1e12]),
+)
 def test_true_proofs_are_confirmed(tmp_path_factory, seed, cost, forbidden, scale):
     model, path = small_model(seed, cost, forbidden=forbidden), tmp_path_factory.getbasetemp() / "true.npz"
     model = rl.Model(model.unary * scale, model.edges, model.pairwise, model.weights * scale)

@@ -48,7 +48,9 @@ def test_without_a_finite_factor_the_ceiling_still_applies():
     assert (verdict.outcome, list(verdict.checks)) == ("holds", ["honesty", "ceiling", "fixed-point"])
 
 
-@pytest.mark.parametrize(("cost", "interval", "value"), [(rl.TruncatedLinear(5), 7, 442.20785), (rl.TruncatedQuadratic(4), 2, 443.581374)])
+@pytest.mark.parametrize(
+    ("cost", "interval", "value"), [(rl.TruncatedLinear(5), 7, 442.20785), (rl.TruncatedQuadratic(4), 2, 443.581374)]
+)
 def test_known_ceilings(cost, interval, value):
     model = field(10, cost, 0)
     verdict = rl.verify(model, rl.solve(model, interval=interval))
@@ -104,7 +106,14 @@ def test_flows_from_the_solver_are_checked_not_trusted(monkeypatch):
 
 @pytest.mark.parametrize(
     "lie",
-    [{"energy": 1.0}, {"energy": np.nan}, {"lower_bound": 1.01}, {"lower_bound": np.nan}, {"status": "optimal"}, {"status": "infeasible"}],
+    [
+        {"energy": 1.0},
+        {"energy": np.nan},
+        {"lower_bound": 1.01},
+        {"lower_bound": np.nan},
+        {"status": "optimal"},
+        {"status": "infeasible"},
+    ],
 )
 def test_a_dishonest_result_is_caught(lie):
     honest = rl.Result(np.array([0, 1]), 2.0, lower_bound=1.0)
@@ -137,7 +146,9 @@ def test_a_solver_is_judged_on_what_it_claims(solver):
 @pytest.mark.parametrize(("M", "L"), [(3, 4), (4, 6), (5, 7)])
 def test_the_trap(M, L):
     case = trap(M, L)
-    published, ours = (rl.solve(case.model, name, start=case.start, interval=L) for name in ("range-expansion-2011", "range-expansion"))
+    published, ours = (
+        rl.solve(case.model, name, start=case.start, interval=L) for name in ("range-expansion-2011", "range-expansion")
+    )
     assert (published.energy, ours.energy) == (2 * L, 0)
     assert [rl.verify(case.model, result).outcome for result in (published, ours)] == ["violated", "holds"]
     assert rl.solve(case.model, "range-expansion-2011", interval=L).energy == 0
@@ -152,7 +163,12 @@ def test_a_failed_assertion_shows_the_numbers_and_the_witness():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"checks": ["fixedpoint"]}, "fixed-point"), ({"checks": []}, "empty"), ({"factor": 0.5}, "at least 1"), ({"checks": ["honesty"]}, "Result")],
+    [
+        ({"checks": ["fixedpoint"]}, "fixed-point"),
+        ({"checks": []}, "empty"),
+        ({"factor": 0.5}, "at least 1"),
+        ({"checks": ["honesty"]}, "Result"),
+    ],
 )
 def test_bad_options(options, cause):
     with pytest.raises(rl.InputError, match=cause):

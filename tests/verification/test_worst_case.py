@@ -40,7 +40,9 @@ def test_a_move_of_ones_own():
         g[1:, 0] += 1  # on one side only, so edges have a direction
         return g
 
-    assert rl.worst_case(LINEAR(2), 5, 2, table=expansion_table).ratio == pytest.approx(rl.worst_case(LINEAR(2), 5, 2).ratio)
+    assert rl.worst_case(LINEAR(2), 5, 2, table=expansion_table).ratio == pytest.approx(
+        rl.worst_case(LINEAR(2), 5, 2).ratio
+    )
     assert rl.worst_case(rl.Potts(), 3, 1, table=timid).ratio > 2.4
 
 
