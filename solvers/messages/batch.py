@@ -57,15 +57,14 @@ def send(batch: Batch, queued: int, edge: int, side: int, target: Floats, row: i
     if len(batch.tables):
         table = (batch.transposed if side else batch.tables)[batch.table_index[edge]]
         update_table(batch.values, table, batch.weights[edge], batch.forbidden, batch.message)
-        lowest = np.inf
-        for value in batch.message:
+        lowest = np.inf if batch.shrink < 0 else 0.0
+        for value in batch.message[: len(batch.message) * (batch.shrink < 0)]:
             lowest = min(lowest, value)
-        for j in range(len(batch.message)):
-            _deliver(batch, batch.message[j] - (lowest if batch.shrink < 0 else 0.0), target, row, j)
+        _deliver(batch, batch.message, lowest, target[row])
         return 0
-    values = batch.tile.values[batch.tile.reach :]
+    lane = batch.tile.values[batch.tile.reach :, queued]
     for i in range(len(batch.values)):
-        values[i, queued] = batch.values[i]
+        lane[i] = batch.values[i]
     batch.lane_weights[0, queued], batch.lane_rows[queued] = batch.weights[edge], row
     return queued + 1 if queued + 1 < LANES else flush(batch, LANES, target)
 
@@ -75,16 +74,18 @@ def flush(batch: Batch, queued: int, target: Floats) -> int:
     if queued:
         update_tile(batch.tile, load(batch.lane_weights, 0), batch.out, batch.shrink < 0)
     for lane in range(queued):
-        row = batch.lane_rows[lane]
-        for j in range(len(batch.out)):
-            _deliver(batch, batch.out[j, lane], target, row, j)
+        _deliver(batch, batch.out[:, lane], 0.0, target[batch.lane_rows[lane]])
     return 0
 
 
 @inlined
-def _deliver(batch: Batch, value: float, target: Floats, row: int, label: int) -> None:
-    at = np.uint64(row), np.uint64(label)
-    target[at] = value if batch.shrink < 0 else target[at] + shrunk(value, batch.shrink)
+def _deliver(batch: Batch, message: Floats, less: float, row: Floats) -> None:
+    if batch.shrink < 0:
+        for j in range(len(row)):
+            row[j] = message[j] - less
+    else:
+        for j in range(len(row)):
+            row[j] += shrunk(message[j], batch.shrink)
 
 
 @inlined

@@ -4,8 +4,10 @@ So the search touches only what the remaining excess can reach, and the rest of 
 At the end the trees are the smallest source side of a minimum cut.
 """
 
+from numpy import inf
 from numpy import uint64 as at  # an unsigned index spares numba the test for negative ones
 
+from rangelab.solvers.arrays import Ints
 from rangelab.solvers.compiled import inlined
 from rangelab.solvers.moves.layers import FREE, HEAD, IDLE, ORPHAN, ROOT, STOP, TAIL, TIME, Layers, fan, fans
 
@@ -41,6 +43,32 @@ def push_flow(net: Layers, layers: int, move: int) -> int:
         control[HEAD] = IDLE if own.next == node else own.next
         own.next = IDLE
     return FINISHED
+
+
+@inlined
+def gather(net: Layers, move: int, members: Ints) -> None:
+    """Before a binary cut, cancel excess against neighbouring deficits and pass the rest on to later nodes.
+
+    Far fewer roots remain, and each root that runs dry costs a search. With more layers it does not pay.
+    """
+    nodes, capacity = net.nodes, net.capacity
+    for a in members:
+        own = nodes[at(a)]
+        for passing_on in (False, True):
+            for k in fans(net, 1, a) if 0 < abs(own.excess) < inf else range(0):
+                b, arc, _, _ = fan(net, 1, a, a, k)
+                if net.built[at(b)] == move:
+                    sign = 1.0 if own.excess > 0 else -1.0
+                    welcome = (inf if b > a else 0.0) if passing_on else max(-sign * nodes[at(b)].excess, 0.0)
+                    amount = sign * min(abs(own.excess), capacity[at(arc ^ (sign < 0))], welcome)
+                    own.excess -= amount
+                    nodes[at(b)].excess += amount
+                    capacity[at(arc)] -= amount
+                    capacity[at(arc ^ 1)] += amount
+    for a in members:
+        nodes[at(a)].parent = ROOT if nodes[at(a)].excess > 0 else FREE
+        if nodes[at(a)].excess > 0:
+            activate(net, a)
 
 
 @inlined

@@ -10,7 +10,7 @@ from rangelab.solvers.arrays import Floats, Ints
 from rangelab.solvers.compiled import inlined, kernel
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.moves.build import Move, State, build_variable, enlist, save_flow
-from rangelab.solvers.moves.flow import FINISHED, STOPPED, push_flow
+from rangelab.solvers.moves.flow import FINISHED, STOPPED, gather, push_flow
 from rangelab.solvers.moves.layers import FREE, HEAD, IDLE, ROOT, STOP, TIME, fan, fans, with_constants
 from rangelab.solvers.moves.rules import EXPANSION, KEEP, fill_slots, pair_cost, takes_part
 
@@ -34,8 +34,11 @@ def carrying_flow(state: State, moves: Ints, order: Ints, visited: Ints, progres
         move = _begin(state, moves[index, 0], moves[index, 1], progress)
         members, built, wanted = _seeds(state, move, visited[index]), 0, 0
         while wanted != FINISHED:
+            first_round = built == 0
             while built < members and not state.net.control[STOP]:
                 members, built = build_variable(state, move, state.members[built], members), built + 1
+            if first_round and len(state.net.binary):
+                gather(state.net, move.number, state.members[:built])
             wanted = STOPPED if built < members else push_flow(state.net, move.layers, move.number)
             if wanted == STOPPED:
                 return position
