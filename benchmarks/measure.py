@@ -83,7 +83,7 @@ def _gco(move: str, model: rl.Model) -> Job:
     peer = bkgco.GCO(model.n_variables, model.n_labels)
     peer.set_data_cost(unary)
     peer.set_smooth_cost(table)
-    peer.set_neighbors(model.edges.astype(np.int32), weights)
+    peer.set_neighbors(tuple(model.edges.T.astype(np.int32, order="C")), weights)
 
     def job() -> tuple[Any, str]:
         before = None

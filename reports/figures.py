@@ -47,12 +47,12 @@ def figures(stored: Stored) -> dict[str, Figure]:
 def ratio_figure(results: pd.DataFrame, against: str = "interval") -> Figure | None:
     """The worst observed ratio, the exact worst case and the proven bound, against "interval" or "M".
 
-    Against M, each M is shown at its interval with the lowest bound.
+    Each place shows the runs with the lowest bound there, so against M it shows the best interval.
     """
     runs = results[np.isfinite(results[["bound", "ratio", against]].astype(float)).all(axis=1)]
-    runs, keys = runs.astype({against: float}), ["distance", "M"] if against == "interval" else ["distance"]
-    if against == "M":
-        runs = runs[runs["bound"] <= runs.groupby(["distance", "M", "solver"])["bound"].transform("min")]
+    runs = runs[runs["bound"] > 1].astype({against: float})
+    keys = ["distance", "M"] if against == "interval" else ["distance"]
+    runs = runs[runs["bound"] <= runs.groupby([*keys, against])["bound"].transform("min")]
     groups = [(key, rows) for key, rows in runs.groupby(keys) if rows[against].nunique() > 1]
     groups = sorted(groups, key=lambda group: -group[1][against].nunique())[:_MOST_PANELS]
     if not groups:
@@ -66,14 +66,13 @@ def ratio_figure(results: pd.DataFrame, against: str = "interval") -> Figure | N
                 rows["solver"].isin(["range-expansion", "alpha-expansion"])
                 & (rows["ratio"] >= 0.999 * rows["worst_ratio"])
             ]
-            built_for = built_for[built_for["bound"] <= built_for[against].map(proven)]
             axes.plot(built_for.groupby(against)["worst_ratio"].max(), color="#EE7733", label="exact worst case")
         for solver, own in list(rows.groupby("solver", sort=False))[:_MOST_SERIES]:
             observed = own.groupby(against)["ratio"].max()
             axes.plot(observed, linestyle="", label=_text(f"{solver}, worst run"), **_style(solver))
         axes.set_title(_text(key[0] if against == "M" else f"{key[0]}, M = {key[1]:g}"), fontsize=10)
         axes.set(xlabel="interval length L" if against == "interval" else "M", ylabel="ratio")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(nbins=7, integer=True))
     return _with_legend(figure)
 
 
@@ -111,6 +110,7 @@ def trace_figure(results: pd.DataFrame, traces: pd.DataFrame) -> Figure | None:
             style: dict[str, Any] = {**_style(run.solver), "drawstyle": "steps-post", "markevery": [-1]}
             axes.plot(trace["seconds"], trace["energy"] - best, label=_text(run.solver), **style)
             axes.plot(trace["seconds"], trace["lower_bound"] - best, "--", **{**style, "marker": ""})
+        axes.axhline(0, color="#999999", linewidth=0.8)
         axes.set_title(_text(instance), fontsize=10)
         _log_axes(axes, 10.0 ** math.floor(math.log10(abs(best - floor) or 1) - 3), "energy less the best bound")
     return _with_legend(figure)
@@ -152,7 +152,7 @@ def _text(name: object) -> str:
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
     across = 2 if count == 4 else min(count, 3)
     down = math.ceil(count / across)
-    figure = Figure(figsize=(max(3.8 * across, 7.5), 3.1 * down + 0.8), layout="constrained")
+    figure = Figure(figsize=(max(3.8 * across, 9), 3.2 * down + 0.8), layout="constrained")
     panels = [figure.add_subplot(down, across, number + 1) for number in range(count)]
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)

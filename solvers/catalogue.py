@@ -145,7 +145,7 @@ SOLVERS = {
         Solver(
             "trws",
             "messages.solvers:trws",
-            ("iterations",),
+            ("iterations", "tolerance"),
             "Sequential tree-reweighted message passing.",
             "a certified lower bound that never falls",
             "Kolmogorov, Convergent Tree-Reweighted Message Passing for Energy Minimization, PAMI 28, 2006",

@@ -50,6 +50,10 @@ class Run:
             return True
         return self.energy - self.lower_bound < 1 - 1e-6 and self.model.whole
 
+    def within(self, share: float) -> bool:
+        """Whether the best labelling is proved to be within this share of the optimum."""
+        return self.proved or (self.lower_bound or 0) >= self.energy * (1 - share)
+
     @property
     def lp_at_most(self) -> float:
         """The cost of the cheapest feasible point of the LP; a labelling is one."""

@@ -8,7 +8,7 @@ from typing import Any
 from rangelab.solvers.arrays import EPSILON
 from rangelab.solvers.catalogue import SOLVERS, find_solver
 from rangelab.solvers.custom import Function, claim_of
-from rangelab.solvers.errors import check_positive
+from rangelab.solvers.errors import check_memory, check_positive
 from rangelab.solvers.model import Model, check_model
 from rangelab.solvers.result import Point, Result, Status
 from rangelab.solvers.run import Run
@@ -38,6 +38,7 @@ def solve(
     declared = find_solver(solver)
     options = declared.check_options(options)
     declared.check_accepts(model)
+    check_memory(f"Solving {model!r}", 8 * model.n_labels * (3 * model.n_variables + model.n_edges))
     claim = declared.claim(model, options)
     algorithm = pkgutil.resolve_name(f"rangelab.solvers.{declared.entry}")
 

@@ -22,11 +22,7 @@ from rangelab.solvers.errors import InputError
 from rangelab.solvers.result import Result
 
 Out = Annotated[Path | None, Option(help="The picture to write: PNG, PGM or TIFF.")]
-Weight = Annotated[float, Option(help="The weight of each edge.")]
 Crop = Annotated[tuple[int, int, int, int] | None, Option(metavar="LEFT TOP WIDTH HEIGHT", help="Use this part only.")]
-
-# Without --solver, stop this near the optimum. Restoration's LP is looser, so it cannot be shown as soon.
-_STEREO_TOLERANCE, _RESTORE_TOLERANCE = 1e-4, 1e-3
 
 
 def stereo(
@@ -37,7 +33,7 @@ def stereo(
     labels: Annotated[int | None, Option(help="Disparities to try, from 0.  [default: 20]")] = None,
     distance: Distance = "linear",
     cap_on_distance: Cap = None,
-    weight: Weight = 50,
+    weight: Annotated[float | None, Option(help="Of each edge; about 8 keeps finer detail.  [default: 50]")] = None,
     cap: Annotated[float, Option(help="The cap on a pixel's matching cost.")] = 45,
     contrast: Annotated[float, Option(help="Edges between like colours weigh so many times more.")] = 1,
     contrast_threshold: Annotated[float, Option(help="Like colours differ by at most this.")] = 8,
@@ -56,7 +52,7 @@ def stereo(
     from rangelab import images
     from rangelab.instances.kinds import Stereo
 
-    request = Request(solver, time_limit, interval, iterations, proof, as_json)
+    request = Request(solver, time_limit, interval, iterations, proof, as_json, "exact", tolerance=1e-4)
     out = _checked_picture(out or Path("disparity.png"), proof, [left, right, truth])
     files: dict[str, Any] = {"left": left, "right": right} | ({"truth": truth} if truth else {})
     settings = {
@@ -81,6 +77,7 @@ def stereo(
             0.5 if scale is None else scale,
         )
         settings |= {"labels": labels or max(round(64 * scale), 2), "scale": scale, "truth_scale": 1}
+        settings["weight"] = 8 if weight is None else weight
     instance = _built(Stereo, settings, crop, files)
 
     def keep(result: Result) -> dict[str, Any]:
@@ -91,7 +88,7 @@ def stereo(
             "picture": str(out),
         }
 
-    request.answer(instance.model, keep, _STEREO_TOLERANCE)
+    request.answer(instance.model, keep)
 
 
 def restore(
@@ -100,7 +97,7 @@ def restore(
     out: Out = None,
     distance: Distance = "quadratic",
     cap_on_distance: Cap = None,
-    weight: Weight = 25,
+    weight: Annotated[float, Option(help="The weight of each edge.")] = 25,
     crop: Crop = None,
     scale: Annotated[float, Option(help="Shrink the image by this factor.")] = 1,
     solver: Solver = None,
@@ -114,7 +111,8 @@ def restore(
     from rangelab import images
     from rangelab.instances.kinds import Restore
 
-    request = Request(solver, time_limit, interval, iterations, proof, as_json)
+    # The LP of a restoration is loose, and then plain TRW-S finds the best labellings.
+    request = Request(solver, time_limit, interval, iterations, proof, as_json, "trws", tolerance=1e-3)
     out = _checked_picture(out or Path("restored.png"), proof, [image, mask])
     settings = {"distance": distance, "M": cap_on_distance, "weight": weight, "scale": scale}
     instance = _built(Restore, settings, crop, {"image": image} | ({"mask": mask} if mask else {}))
@@ -123,7 +121,7 @@ def restore(
         images.save_picture(result.labels, out)
         return {"picture": str(out)}
 
-    request.answer(instance.model, keep, _RESTORE_TOLERANCE)
+    request.answer(instance.model, keep)
 
 
 def _checked_picture(out: Path, proof: Path | None, inputs: list[Path | None]) -> Path:

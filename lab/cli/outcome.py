@@ -34,31 +34,29 @@ class Request:
     iterations: int | None
     proof: Path | None
     as_json: bool
+    default: str = "exact"
+    tolerance: float | None = None  # the default solver stops this near the optimum
 
     def __post_init__(self) -> None:
-        find_solver(self.solver or "exact").check_options(self._options)
+        find_solver(self.solver or self.default).check_options(self._options)
 
     @property
     def _options(self) -> dict[str, Any]:
-        given = {"interval": self.interval, "iterations": self.iterations}
+        given: dict[str, Any] = {"interval": self.interval, "iterations": self.iterations}
+        given |= {} if self.solver else {"tolerance": self.tolerance}
         return {name: value for name, value in given.items() if value is not None}
 
-    def answer(self, model: Model, keep: Callable[[Result], dict[str, Any]], tolerance: float | None = None) -> None:
-        """Solve, let `keep` save the labelling and add facts, then verify and print.
-
-        Without a solver it is `exact`, stopped within `tolerance` of the optimum.
-        """
-        options, time_limit = self._options, self.time_limit
+    def answer(self, model: Model, keep: Callable[[Result], dict[str, Any]]) -> None:
+        """Solve, let `keep` save the labelling and add facts, then verify and print."""
+        time_limit = self.time_limit
         if self.solver is None:
             time_limit = 60 if time_limit is None else time_limit
-            options |= {"tolerance": tolerance} if tolerance else {}
-            until = f"until within {tolerance:.2%} of the optimum, " if tolerance else ""
+            until = f" until within {self.tolerance:.2%} of the optimum," if self.tolerance else ""
             print(
-                f"Using exact, {until}for at most {time_limit:g} s. --solver chooses another.",
-                file=sys.stderr,
+                f"Using {self.default},{until} for at most {time_limit:g} s. --solver chooses another.", file=sys.stderr
             )
         print(f"Solving {model!r}", file=sys.stderr)
-        result = rangelab.solve(model, self.solver or "exact", time_limit=time_limit, **options)
+        result = rangelab.solve(model, self.solver or self.default, time_limit=time_limit, **self._options)
         more = keep(result)
         verdict = rangelab.verify(model, result)
         if self.proof:

@@ -1,6 +1,8 @@
 """The optimum, proved by the cheapest means that fits the model."""
 
+import math
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -38,13 +40,16 @@ def exact(run: Run, tolerance: float = OPTIMALITY) -> bool:
                 run.offer_bound(run.energy, "minimum cut")
                 return True
 
-    def settled() -> bool:
-        return run.proved or (run.lower_bound or 0) >= run.energy * (1 - tolerance)
-
-    _, core = narrow(run, settled, tolerance)
-    if core and not settled() and not run.expired:
-        with suppress(TooLarge):
-            core.close(_integral, settled)
+    settled = partial(run.within, tolerance)
+    energy = math.inf
+    while True:
+        _, core = narrow(run, settled, tolerance)
+        if core and not settled() and not run.expired:
+            with suppress(TooLarge):
+                core.close(_integral, settled)
+        if settled() or run.expired or not run.energy < energy / 2:
+            break
+        energy = run.energy  # rounding left a gap; a better labelling lets the large costs be capped
     if run.proved and run.bound_source and model.whole:  # no energy lies between the bound and this one
         run.offer_bound(run.energy, run.bound_source)
     return settled()

@@ -11,13 +11,13 @@ TRWS_ITERATIONS = 5000
 BP_ITERATIONS = 100
 
 
-def trws(run: Run, iterations: int | None = None) -> bool:
-    """Without `iterations`, stop once neither the bound nor the labelling gains much."""
+def trws(run: Run, iterations: int | None = None, tolerance: float = 0.0) -> bool:
+    """Stop within `tolerance` of the bound; without `iterations`, also once neither gains much."""
     passing = Passing(run.model)
     for done in stretches(passing, run, iterations or TRWS_ITERATIONS):
         bound, energy = run.dual_bound, run.energy
         passing.report(run)
-        if run.proved or passing.on_forest:
+        if run.within(tolerance) or passing.on_forest:
             return True
         gain = run.dual_bound - bound
         stalled = gain <= 0.02 * (run.energy - bound) and gain <= 1e-5 * abs(bound) and run.energy == energy

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from rangelab.solvers.arrays import Bools, Floats, Ints, one_hot
 from rangelab.solvers.messages.bound import certify
+from rangelab.solvers.relaxation.capping import HEADROOM
 from rangelab.solvers.relaxation.highs import Solution, minimise
 from rangelab.solvers.relaxation.piece import Answer, Minimiser, Piece
 from rangelab.solvers.relaxation.polytope import Polytope
@@ -92,12 +93,14 @@ class Core:
             marginals[piece.variables], duals[piece.edges], paid[piece.edges] = answer.masses, answer.duals, 0
         cost = slack.bound + paid.sum() + sum(answer.cost for _, answer in solved)
         run.offer(marginals.argmax(axis=1))
+        noise = slack.rounding_error(marginals)
         if integral:
-            run.offer_bound(slack.bound + sum(answer.bound for _, answer in solved), "branch and bound")
+            run.offer_bound(slack.bound - noise + sum(answer.bound for _, answer in solved), "branch and bound")
             return
         certify(run, duals)
-        if cost < np.inf:
-            run.offer_marginals(marginals / marginals.sum(axis=1, keepdims=True), cost)
+        truly_priced = slack.model is run.model or marginals[marginals > 0].min() > 2 / HEADROOM
+        if cost < np.inf and truly_priced:
+            run.offer_marginals(marginals / marginals.sum(axis=1, keepdims=True), cost + noise)
 
     def _grow(self, answers: list[Answer], rounds: int) -> bool:
         short, pulled = np.zeros((2, len(self._inside)), bool)

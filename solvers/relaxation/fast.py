@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rangelab.solvers.arrays import one_hot
+from rangelab.solvers.arrays import Floats, one_hot
 from rangelab.solvers.errors import TooLarge
 from rangelab.solvers.messages.passing import MOMENTUM, Passing
 from rangelab.solvers.messages.solvers import stretches
+from rangelab.solvers.model import Model
 from rangelab.solvers.moves.descent import alpha_expansion
+from rangelab.solvers.relaxation.capping import capped
 from rangelab.solvers.relaxation.core import Core, relaxed
 from rangelab.solvers.relaxation.rounding import DRAWS, offer_roundings, rounding_length
 from rangelab.solvers.relaxation.slack import Slack
@@ -47,12 +49,19 @@ def narrow(run: Run, settled: Callable[[], bool], tolerance: float = 0.0) -> tup
     `tolerance` is the width at which that is expected.
     Returns whether that happened in time, and the core if one was needed.
     """
-    model = run.model
-    passing = Passing(model, duals=run.duals, momentum=MOMENTUM)
+    return _narrow(run, run.model, run.duals, settled, tolerance)
+
+
+def _narrow(
+    run: Run, model: Model, duals: Floats | None, settled: Callable[[], bool], tolerance: float
+) -> tuple[bool, Core | None]:
+    passing = Passing(model, duals=duals, momentum=MOMENTUM)
     done = 0
     for done in stretches(passing, run, _MOST_ITERATIONS):
         before = run.dual_bound
         passing.report(run)
+        if not settled() and (lighter := capped(model, run.energy)) is not model:
+            return _narrow(run, lighter, None, settled, tolerance)
         if settled() or passing.on_forest or model.n_labels == 1:
             return True, None
         if done >= _FEWEST_ITERATIONS and run.dual_bound - before <= max(_STALLED, tolerance / 4) * abs(before):
@@ -67,6 +76,8 @@ def narrow(run: Run, settled: Callable[[], bool], tolerance: float = 0.0) -> tup
             alpha_expansion(run, start=run.labels)
         if settled() or run.expired:
             return settled(), None
+        if (lighter := capped(model, run.energy)) is not model:
+            return _narrow(run, lighter, None, settled, tolerance)
         core = Core(run, Slack(passing))
         del passing
         return core.close(relaxed, settled, bracket=tolerance > _STALLED), core

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from rangelab.solvers.arrays import Bools, Floats, Ints
+from rangelab.solvers.arrays import EPSILON, Bools, Floats, Ints
 from rangelab.solvers.messages.bound import other_ends, second_ends
 from rangelab.solvers.messages.passing import Passing
 
@@ -40,6 +40,12 @@ class Slack:
         own, other = (self.second, self.first) if side else (self.first, self.second)
         least = other_ends(self.model, other[edges], edges, 1 - side, self._forbidden) - own[edges]
         return np.where(self.model.unary[self.model.edges[edges, side]] < np.inf, least, np.inf)
+
+    def rounding_error(self, marginals: Floats) -> float:
+        """How far the cost of a point can be off when it is summed in these terms."""
+        sizes = _sums(self.model.edges[:, 0], np.abs(self.first), len(marginals))
+        sizes += _sums(self.model.edges[:, 1], np.abs(self.second), len(marginals))
+        return 8 * EPSILON * float(np.vdot(sizes, marginals))
 
     def undecided(self, allowance: float) -> Bools:
         """The ends of the edges that pay most, so that all others together pay `allowance` at most."""

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import COSTS, field, small_model
+from oracles import COSTS, field, optimum, small_model
 
 import rangelab as rl
 from rangelab.solvers.relaxation.rounding import round_marginals
@@ -105,3 +105,16 @@ def test_the_mps_file_has_the_same_optimum(tmp_path):
     highs.readModel(str(tmp_path / "model.mps"))
     highs.run()
     assert highs.getObjectiveValue() == pytest.approx(rl.solve(model, "lp").lower_bound)
+
+
+@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("cost", ["linear", "tables"])
+def test_huge_costs_beside_small_ones_drown_nothing(seed, cost):
+    model, rng = small_model(seed, cost, 6, 5, forbidden=0.2), np.random.default_rng(seed)
+    unary = np.where(rng.random((6, 5)) < 0.2, 1e15, model.unary / 8)
+    weights = np.where((rng.random(model.n_edges) < 0.3) & (cost == "linear"), 1e10, model.weights)
+    model = rl.Model(unary, model.edges, model.pairwise, weights).normalised
+    fast, best = rl.solve(model, "lp-fast"), rl.solve(model, "exact")
+    assert fast.lower_bound == pytest.approx(rl.solve(model, "lp").lower_bound, rel=1e-7)
+    assert (best.energy, best.status != "limit") == (pytest.approx(optimum(model)), True)
+    assert rl.verify(model, rl.solve(model, "alpha-expansion")).outcome in ("holds", "no-guarantee")
