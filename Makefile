@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: sweep test lint bench
+.PHONY: sweep test lint wheel bench
 
 sweep: .venv/installed-images
 	$(BIN)/rangelab sweep quick --out runs/quick
@@ -17,6 +17,13 @@ lint: .venv/installed-lint
 	cp -R lab build/lint/rangelab && cp -R solvers reports configs build/lint/rangelab
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
 	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+wheel: $(BIN)/uv
+	rm -rf build/lib dist && $(BIN)/uv build --quiet --wheel --python $(BIN)/python
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	$(BIN)/uv venv --quiet --python $(BIN)/python "$$scratch/env" && \
+	$(BIN)/uv pip install --quiet --python "$$scratch/env/bin/python" dist/*.whl && \
+	cd "$$scratch" && env/bin/rangelab sweep quick > /dev/null && env/bin/rangelab report runs/quick
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -13,8 +13,9 @@ from rangelab.solvers.guarantees import interval_length, untruncated
 from rangelab.solvers.messages.passing import MOMENTUM, Passing
 from rangelab.solvers.model import Model
 from rangelab.solvers.moves.build import State, make_state
+from rangelab.solvers.moves.fresh import fresh_graph
 from rangelab.solvers.moves.layers import STOP
-from rangelab.solvers.moves.move import LAST_CHANGE, Engine, carrying_flow, fresh_graph
+from rangelab.solvers.moves.move import LAST_CHANGE, Engine, carrying_flow
 from rangelab.solvers.moves.rules import EXPANSION, EXPANSION_2011, KEEP, PAIR_SWAP, RANGE_SWAP
 from rangelab.solvers.result import Result
 from rangelab.solvers.run import Run

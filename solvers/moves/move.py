@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 
-import maxflow
-import numpy as np
 from numpy import uint64 as at
 
-from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.arrays import Ints
 from rangelab.solvers.compiled import inlined, kernel
-from rangelab.solvers.errors import check_memory
 from rangelab.solvers.moves.build import Move, State, build_variable, enlist, save_flow
 from rangelab.solvers.moves.flow import FINISHED, STOPPED, gather, push_flow
-from rangelab.solvers.moves.layers import FREE, HEAD, IDLE, ROOT, STOP, TIME, fan, fans, with_constants
+from rangelab.solvers.moves.layers import FREE, HEAD, IDLE, STOP, TIME, with_constants
 from rangelab.solvers.moves.rules import EXPANSION, KEEP, fill_slots, pair_cost, takes_part
 
 MADE, LAST_CHANGE = range(2)
@@ -31,8 +28,8 @@ def carrying_flow(state: State, moves: Ints, order: Ints, visited: Ints, progres
             return position
         if visited[index] > progress[LAST_CHANGE]:
             continue
-        move = _begin(state, moves[index, 0], moves[index, 1], progress)
-        members, built, wanted = _seeds(state, move, visited[index]), 0, 0
+        move = begin(state, moves[index, 0], moves[index, 1], progress)
+        members, built, wanted = list_seeds(state, move, visited[index]), 0, 0
         while wanted != FINISHED:
             first_round = built == 0
             while built < members and not state.net.control[STOP]:
@@ -45,39 +42,13 @@ def carrying_flow(state: State, moves: Ints, order: Ints, visited: Ints, progres
             if wanted != FINISHED:
                 members = enlist(state, move, wanted, members)
         _save_flows(state, move, members)
-        _conclude(state, move, members, progress)
+        conclude(state, move, members, progress)
         visited[index], work = move.number, work + members * move.layers + len(state.labels) // 64
     return len(order)
 
 
-def fresh_graph(state: State, moves: Ints, order: Ints, visited: Ints, progress: Ints) -> int:
-    """Cut the whole graph of one move with PyMaxflow."""
-    net = state.net
-    if visited[order[0]] > progress[LAST_CHANGE]:
-        return 1
-    check_memory("A fresh graph for PyMaxflow", 60 * len(net.capacity), "Use the default engine.")
-    move, members = _build_all(state, moves[order[0], 0], moves[order[0], 1], progress)
-    visited[order[0]] = move.number
-    nodes = (state.members[:members, None] * net.height + np.arange(move.layers)).ravel()
-    pairs, capacities = np.empty((2, len(net.capacity) // 2), np.int64), np.empty((2, len(net.capacity) // 2))
-    count = _list_arcs(state, move, nodes, pairs, capacities)
-    if len(nodes):
-        excess, capacities = net.nodes["excess"][nodes], capacities[:, :count]
-        # PyMaxflow hangs on infinite arcs. No minimum cut costs this much.
-        huge = 2 * sum(np.abs(values[np.isfinite(values)]).sum() for values in (excess, capacities)) or 1.0
-        graph = maxflow.GraphFloat(len(net.nodes), count)
-        graph.add_nodes(len(net.nodes))
-        # PyMaxflow gives the smallest sink side, so it gets the graph reversed.
-        graph.add_edges(*pairs[::-1, :count], *np.minimum(capacities, huge))
-        graph.add_grid_tedges(nodes, np.clip(-excess, 0, huge), np.clip(excess, 0, huge))
-        graph.maxflow()
-        net.nodes["parent"][nodes] = np.where(graph.get_grid_segments(nodes), ROOT, FREE)
-    _conclude_from_python(state, move, members, progress)
-    return 1
-
-
 @inlined
-def _begin(state: State, low: int, high: int, progress: Ints) -> Move:
+def begin(state: State, low: int, high: int, progress: Ints) -> Move:
     progress[MADE] += 1
     state.net.control[HEAD], state.net.control[TIME] = IDLE, 0
     layers = fill_slots(state.rule, low, high, state.slots)
@@ -85,7 +56,7 @@ def _begin(state: State, low: int, high: int, progress: Ints) -> Move:
 
 
 @inlined
-def _seeds(state: State, move: Move, since: int) -> int:
+def list_seeds(state: State, move: Move, since: int) -> int:
     """List the variables that may have excess. Moves that share labels overwrite each other's flow."""
     keeps, members = state.slots[0] == KEEP, 0
     if keeps and (state.rule != EXPANSION or state.net.height > 1):
@@ -110,7 +81,7 @@ def _save_flows(state: State, move: Move, members: int) -> None:
 
 
 @inlined
-def _conclude(state: State, move: Move, members: int, progress: Ints) -> None:
+def conclude(state: State, move: Move, members: int, progress: Ints) -> None:
     """Read the cut, clear the trees, and take the new labels if the true energy falls."""
     costs, net, graph, labels, proposal = (
         state.costs,
@@ -147,31 +118,3 @@ def _conclude(state: State, move: Move, members: int, progress: Ints) -> None:
             state.touched[graph.neighbours[k]] = move.number
             if graph.ends[k] & 1 == 0:
                 state.potentials[KEEP, graph.ends[k] >> 1] = state.potentials[labels[a], graph.ends[k] >> 1]
-
-
-@kernel
-def _build_all(state: State, low: int, high: int, progress: Ints) -> tuple[Move, int]:
-    move = _begin(state, low, high, progress)
-    members = _seeds(state, move, 0)
-    for a in state.members[:members]:
-        build_variable(state, move, a, members)
-    return move, members
-
-
-@kernel
-def _list_arcs(state: State, move: Move, nodes: Ints, pairs: Ints, capacities: Floats) -> int:
-    net, listed = state.net, 0
-    for node in nodes:
-        for k in fans(net, move.layers, node // net.height):
-            head, first, step, count = fan(net, move.layers, node, node // net.height, k)
-            for j in range(count if count and first & 1 == 0 and net.built[head // net.height] == move.number else 0):
-                arc = first + j * step
-                pairs[0, listed], pairs[1, listed] = node, head + j
-                capacities[0, listed], capacities[1, listed] = net.capacity[arc], net.capacity[arc + 1]
-                listed += net.capacity[arc] + net.capacity[arc + 1] > 0
-    return listed
-
-
-@kernel
-def _conclude_from_python(state: State, move: Move, members: int, progress: Ints) -> None:
-    _conclude(state, move, members, progress)
