@@ -32,7 +32,7 @@ def _measure(problem: str, solver: str, options: dict[str, Any]) -> Measured:
 
     model = PROBLEMS[problem]()
     prepare = _OTHERS.get(solver, functools.partial(_ours, solver, options))
-    prepare(random_field(16, 16, 3, rl.TruncatedLinear(1.5), 0))()
+    prepare(random_field(1 if model.n_edges < model.n_variables else 16, 16, 3, rl.TruncatedLinear(1.5), 0))()
     times: list[float] = []
     while len(times) < 5 and sum(times) < 2:
         job = prepare(model)

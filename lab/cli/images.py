@@ -30,6 +30,7 @@ def stereo(
     right: Annotated[Path | None, Argument(help="The right view.")] = None,
     out: Out = None,
     example: Annotated[bool, Option("--example", help="Use scikit-image's Motorcycle pair.")] = False,
+    show: Annotated[bool, Option("--show", help="Open the picture in the system's viewer.")] = False,
     labels: Annotated[int | None, Option(help="Disparities to try, from 0.  [default: 20]")] = None,
     distance: Distance = "linear",
     cap_on_distance: Cap = None,
@@ -49,6 +50,8 @@ def stereo(
     as_json: AsJson = False,
 ) -> None:
     """Find the disparity of each pixel of the left view. M is 10 for linear and 100 for quadratic, unless given."""
+    from PIL import Image
+
     from rangelab import images
     from rangelab.instances.kinds import Stereo
 
@@ -82,6 +85,8 @@ def stereo(
 
     def keep(result: Result) -> dict[str, Any]:
         images.save_picture(images.disparity_picture(result.labels, instance.model.n_labels), out)
+        if show:
+            Image.open(out).show()
         known = instance.true_disparities
         return {
             "bad_pixels": None if known is None else round(images.bad_pixels(result.labels, known), 5),

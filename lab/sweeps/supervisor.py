@@ -14,6 +14,7 @@ from typing import Any
 
 import psutil
 
+from rangelab.solvers.errors import InputError
 from rangelab.sweeps.tasks import PREPARATION, Deadline, Failure, Task
 
 _ONE_THREAD = dict.fromkeys(
@@ -32,6 +33,8 @@ class Supervisor:
     """
 
     def __init__(self, memory_limit: float | None = None) -> None:
+        if os.name != "posix":
+            raise InputError("Sweeps need Linux or macOS. On Windows, run them in WSL.")
         self._memory_limit = memory_limit or 0.8 * psutil.virtual_memory().total / 2**30
         self._worker: _Worker | None = None
         self._closed = False

@@ -10,7 +10,7 @@ from oracles import all_energies, field, small_model
 import rangelab as rl
 from rangelab.instances import sparse, trap
 from rangelab.testing import assert_within_bound
-from rangelab.verification import fixed_point, statements
+from rangelab.verification import Evidence, checks, fixed_point, statements
 from rangelab.verification.fixed_point import expansion_move
 
 PAIR = rl.Model([[0, 3], [1, 0]], [(0, 1)], rl.Potts(), 2)  # energies 1, 2, 6 and 3
@@ -200,3 +200,43 @@ def test_each_statement_can_fail(check, name, false, monkeypatch):
     assert rl.verify(model, rl.solve(model, "exact"), checks=[check]).outcome == "holds"
     monkeypatch.setattr(statements, name, false)
     assert rl.verify(model, rl.solve(model, "exact"), checks=[check]).outcome == "violated"
+
+
+def test_a_bracket_that_is_still_open_decides_nothing():
+    """With no time to look, the only bound is weak and the only labelling is the one under test."""
+    model = field(30, rl.TruncatedLinear(2), 1)
+    zeros = np.zeros(model.shape, int)
+    assert rl.verify(model, rl.solve(model, "alpha-expansion"), factor=1, time_limit=1e-9).checks["ratio"].outcome == "undecided"
+    good = rl.solve(model).labels
+    assert rl.verify(model, zeros, interval=3, checks="ceiling").outcome == "violated"
+    assert rl.verify(model, good, interval=3, checks="ceiling").outcome == "holds"
+    evidence = Evidence(model)
+    charged = checks.ceiling_evidence(evidence, 3)
+    charged.offer_bound(1, "duals")
+    charged.offer_marginals(np.empty(0), 3)
+    charged.settle = lambda *_, **__: None
+    assert [checks.below_ceiling(evidence, 3, value).outcome for value in (1, 2, 4)] == ["holds", "undecided", "violated"]
+
+
+def test_one_part_in_a_million_is_a_violation():
+    assert rl.verify(PAIR, [0, 1], factor=2 - 2e-6).outcome == "violated"
+
+
+def test_a_violation_outranks_what_is_undecided():
+    verdict = rl.verify(field(3, rl.Potts(), 0), np.zeros(9), factor=1, checks=["ratio", "smooth"])
+    assert ([check.outcome for check in verdict.checks.values()], verdict.outcome) == (["violated", "undecided"], "violated")
+
+
+def test_a_tiny_gain_on_a_large_model_is_found():
+    grid = field(20, rl.TruncatedLinear(5), 0)
+    model = rl.Model(np.vstack([grid.unary, np.arange(20) / 1000]), grid.edges, grid.pairwise, grid.weights)
+    labels = rl.solve(model, "exact").labels
+    assert rl.verify(model, labels, checks="fixed-point").outcome == "holds"
+    labels[-1] = 1
+    assert rl.verify(model, labels, checks="fixed-point").checks["fixed-point"].margin == pytest.approx(-0.001)
+
+
+def test_a_flow_cannot_hide_a_gain_on_an_edge():
+    model = rl.Model(np.zeros((2, 2)), [(0, 1)], rl.Potts())
+    move = expansion_move(model, np.array([0, 1]), 1, 1)
+    assert move.most_gain(np.zeros((2, 1))) == 1
