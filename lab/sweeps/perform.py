@@ -17,8 +17,9 @@ from rangelab.solvers.catalogue import SOLVERS
 from rangelab.solvers.errors import TooLarge, Unsupported
 from rangelab.solvers.result import Result, fractional_share
 from rangelab.solvers.solve import solve
+from rangelab.sweeps.deadlines import PREPARATION, Deadline
 from rangelab.sweeps.functions import accepted, load_function
-from rangelab.sweeps.tasks import PREPARATION, Deadline, Job, Outcome
+from rangelab.sweeps.tasks import Job, Outcome
 from rangelab.verification import Evidence, Verdict, verify
 
 _TRACE_POINTS = 40

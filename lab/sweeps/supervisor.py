@@ -5,17 +5,19 @@ allowed inside Dask's workers.
 """
 
 import os
+import selectors
 import signal
 import subprocess
 import sys
-import time
+import tempfile
 from multiprocessing import Pipe
 from typing import Any
 
 import psutil
 
 from rangelab.solvers.errors import InputError
-from rangelab.sweeps.tasks import PREPARATION, Deadline, Failure, Task
+from rangelab.sweeps.deadlines import overdue
+from rangelab.sweeps.tasks import Failure, Task
 
 _ONE_THREAD = dict.fromkeys(
     (f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "RAYON")), "1"
@@ -55,18 +57,14 @@ class Supervisor:
 
     def _await(self, worker: "_Worker", task: Task) -> Any:
         worker.connection.send(task)
-        deadline, since = PREPARATION, time.monotonic()
         while not self._closed:
-            if worker.connection.poll(_WATCH_SECONDS):
-                message = worker.connection.recv()
-                if not isinstance(message, Deadline):
-                    return message
-                deadline, since = message, time.monotonic()
-            elif worker.process.poll() is not None:  # a child of the solver may hold the pipe open
+            if worker.replies.select(_WATCH_SECONDS):
+                return worker.connection.recv()
+            if worker.process.poll() is not None:  # a child of the solver may hold the pipe open
                 raise EOFError
-            elif time.monotonic() - since > deadline.seconds:
-                return Failure(deadline.reason)
-            elif worker.memory() > self._memory_limit * 2**30:
+            if reason := overdue(worker.notice.fileno()):
+                return Failure(reason)
+            if worker.memory() > self._memory_limit * 2**30:
                 return Failure(f"Out of memory: ended above the memory limit of {self._memory_limit:.3g} GiB.")
         return Failure("The sweep was stopped.")
 
@@ -80,14 +78,18 @@ class Supervisor:
 class _Worker:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
+        self.replies = selectors.DefaultSelector()
+        self.replies.register(self.connection, selectors.EVENT_READ)
+        self.notice = tempfile.TemporaryFile()  # noqa: SIM115 - `end` closes it
+        shared = theirs.fileno(), self.notice.fileno()
         # In a process group of their own, they do not see the terminal's Ctrl-C.
         self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-u", "-P", "-m", "rangelab.sweeps.worker", str(theirs.fileno())],
+                [sys.executable, "-u", "-P", "-m", "rangelab.sweeps.worker", *map(str, shared)],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what a solver prints stays out of the table
-                pass_fds=[theirs.fileno()],
+                pass_fds=shared,
                 process_group=self._guard.pid,
                 env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             )
@@ -116,4 +118,5 @@ class _Worker:
 
     def end(self) -> None:
         self.kill()
-        self.connection.close()
+        for resource in (self.replies, self.connection, self.notice):
+            resource.close()

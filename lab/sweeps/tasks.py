@@ -104,16 +104,6 @@ class Failure(NamedTuple):
     fatal: bool = True  # the worker cannot be used again
 
 
-class Deadline(NamedTuple):
-    """From now, the worker must be heard from within so many seconds."""
-
-    seconds: float
-    reason: str
-
-
-PREPARATION = Deadline(1800, "Ended after half an hour of building the instance, importing or compiling.")
-
-
 @functools.cache
 def code_version() -> str:
     """The release, and a digest of its code: an edited checkout is another version."""

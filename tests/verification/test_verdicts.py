@@ -206,7 +206,10 @@ def test_a_bracket_that_is_still_open_decides_nothing():
     """With no time to look, the only bound is weak and the only labelling is the one under test."""
     model = field(30, rl.TruncatedLinear(2), 1)
     zeros = np.zeros(model.shape, int)
-    assert rl.verify(model, rl.solve(model, "alpha-expansion"), factor=1, time_limit=1e-9).checks["ratio"].outcome == "undecided"
+    assert (
+        rl.verify(model, rl.solve(model, "alpha-expansion"), factor=1, time_limit=1e-9).checks["ratio"].outcome
+        == "undecided"
+    )
     good = rl.solve(model).labels
     assert rl.verify(model, zeros, interval=3, checks="ceiling").outcome == "violated"
     assert rl.verify(model, good, interval=3, checks="ceiling").outcome == "holds"
@@ -215,7 +218,11 @@ def test_a_bracket_that_is_still_open_decides_nothing():
     charged.offer_bound(1, "duals")
     charged.offer_marginals(np.empty(0), 3)
     charged.settle = lambda *_, **__: None
-    assert [checks.below_ceiling(evidence, 3, value).outcome for value in (1, 2, 4)] == ["holds", "undecided", "violated"]
+    assert [checks.below_ceiling(evidence, 3, value).outcome for value in (1, 2, 4)] == [
+        "holds",
+        "undecided",
+        "violated",
+    ]
 
 
 def test_one_part_in_a_million_is_a_violation():
@@ -224,7 +231,10 @@ def test_one_part_in_a_million_is_a_violation():
 
 def test_a_violation_outranks_what_is_undecided():
     verdict = rl.verify(field(3, rl.Potts(), 0), np.zeros(9), factor=1, checks=["ratio", "smooth"])
-    assert ([check.outcome for check in verdict.checks.values()], verdict.outcome) == (["violated", "undecided"], "violated")
+    assert ([check.outcome for check in verdict.checks.values()], verdict.outcome) == (
+        ["violated", "undecided"],
+        "violated",
+    )
 
 
 def test_a_tiny_gain_on_a_large_model_is_found():
