@@ -103,6 +103,8 @@ class _Pool:
         return functions
 
     def _formula(self, kind: int, shape: tuple[int, ...], given: Floats) -> _Function:
+        if kind != POTTS and not (np.isfinite(given[-1]) and given[0] > -np.inf):
+            raise InputError(f"a function of type {kind} has the parameters {given.tolist()}, which give no cost.")
         scalable = np.isfinite(given[-1]) and given[-1] > 0 and (kind != POTTS or given[0] == 0)
         weight = float(given[-1]) if scalable else 1.0
         key: tuple[Any, ...] = (kind, shape, *given[:-1], given[-1] / weight)

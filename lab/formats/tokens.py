@@ -35,6 +35,8 @@ class Tokens:
     def __init__(self, path: Path, named: bool = True, hint: str = "") -> None:
         """With `named`, the first token is a word. `hint` explains why a file may hold other words."""
         text = re.sub(r"#.*", "", _read(path))
+        if not text or text.isspace():
+            raise InputError("it is empty.")
         word = re.match(r"\s*(\S*)" if named else "()", text)
         assert word is not None
         self.name, self._text, self._start, self.position = word[1], text, word.end(), 0

@@ -54,7 +54,8 @@ def test_files_as_people_save_them(tmp_path, name, text, saved):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.uai", "", "first word"),
+        ("a.uai", "", "empty"),
+        ("a.uai", WCSP, "first word"),
         ("a.uai", UAI[:-8], "ends in the table of factor 1"),
         ("a.uai", UAI + "7", "line 15: 1 more"),
         ("a.uai", UAI.replace("0.25", "0,25"), "line 12: '0,25'"),
@@ -166,6 +167,12 @@ def test_opengm_functions(tmp_path, kind, indices, values, table):
         file[f"gm/function-id-{kind}/indices"], file[f"gm/function-id-{kind}/values"] = indices, values
         file["gm/factors"] = [0, 1, 2, 0, 1]
     assert energies(rl.read(tmp_path / "a.h5"))[:6].tolist() == np.ravel(table).tolist()
+    if 16002 <= kind <= 16005:
+        with h5py.File(tmp_path / "a.h5", "r+") as file:
+            del file[f"gm/function-id-{kind}/values"]
+            file[f"gm/function-id-{kind}/values"] = [*values[:-1], np.inf]
+        with pytest.raises(rl.InputError, match="give no cost"):
+            rl.read(tmp_path / "a.h5")
 
 
 @given(st.sampled_from([("a.uai", UAI), ("a.LG", UAI), ("a.wcsp", WCSP)]), st.data())
