@@ -68,7 +68,7 @@ def range_moves() -> Rows:
     for solver in ("range-expansion", "range-swap"):
         for problem in _present(*against_fresh[:3], "field x10 linear", *STEREO):
             ours = measure(problem, solver)
-            fresh = {"engine": "pymaxflow", "time_limit": 11 * ours.seconds + 5}
+            fresh = {"engine": "pymaxflow", "time_limit": 15 * ours.seconds + 5}
             yield {
                 "solver": solver,
                 "instance": problem,
