@@ -7,7 +7,7 @@ sweep: .venv/installed-images
 	$(BIN)/rangelab sweep quick --out runs/quick
 
 test: .venv/installed-test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --maxprocesses 4
 
 # mypy and import-linter need the four source folders under their one name, as they are installed.
 lint: .venv/installed-lint

@@ -70,7 +70,7 @@ def test_files_as_people_save_them(tmp_path, name, text, saved):
         ("a.uai", "MARKOV 1 2 1000000000000 1 0", "1,000,000,000,000 factors"),
         ("a.uai", UAI.encode("utf-16"), "UTF-8"),
         ("a.uai.xz", UAI, "cannot read"),
-        ("a.uai.gz", gzip.compress(UAI.encode())[:-9], "cannot read"),
+        ("a.uai.gz", gzip.compress(UAI.encode(), mtime=0)[:-9], "cannot read"),
         ("a.wcsp", "x 2 2 1 9\n2 2\n2 0 1 -1 salldiff var 1", "'salldiff'.*keyword"),
         ("a.wcsp", "x 2 2 0 9\n2 -5", "intervals"),
         ("a.wcsp", "x 2 2 1 9\n60000 60000\n2 0 1 0 0", "GiB"),
