@@ -14,9 +14,9 @@ lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/lint && mkdir -p build/lint
-	cp -R lab build/lint/rangelab && cp -R solvers reports configs build/lint/rangelab
-	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
-	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cp pyproject.toml build/lint && cp -R lab build/lint/rangelab && cp -R solvers reports configs build/lint/rangelab
+	cd build/lint && ../../$(BIN)/mypy --cache-dir ../../.mypy_cache
+	cd build/lint && ../../$(BIN)/lint-imports --no-cache
 
 wheel: $(BIN)/uv
 	rm -rf build/lib dist && $(BIN)/uv build --quiet --wheel --python $(BIN)/python

@@ -26,8 +26,8 @@ def claims(factor: Factor) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         @functools.wraps(function)
-        def solver(model: Model, **options: Any) -> ArrayLike:
-            return function(model, **options)
+        def solver(*arguments: Any, **options: Any) -> ArrayLike:
+            return function(*arguments, **options)
 
         solver.claimed_factor = factor  # type: ignore[attr-defined]
         return solver
