@@ -112,3 +112,9 @@ def test_the_factor_for_every_interval_is_within_the_papers():
 def test_the_quadratic_factor_grows_as_the_root_of_M():
     assert all(rl.bound(QUADRATIC(M)) <= 3 * M**0.5 for M in range(1, 400))
     assert rl.bound(QUADRATIC(10**4), "best", labels=256) == pytest.approx((8 * 10**4) ** 0.5, rel=0.01)
+
+
+def test_the_best_interval_is_the_longer_on_a_tie():
+    assert rl.bound(LINEAR(2), 2) == rl.bound(LINEAR(2), 3)
+    model = rl.Model(np.zeros((1, 9)), [], LINEAR(2))
+    assert rl.solve(model, interval="best").claim.interval == 3

@@ -188,3 +188,7 @@ def test_the_seed_decides_a_random_order():
     model = field(8, rl.TruncatedLinear(2), 0)
     energies = [rl.solve(model, "alpha-beta-swap", order="random", seed=seed).energy for seed in (1, 1, 2)]
     assert energies[0] == energies[1] != energies[2]
+
+
+def test_a_pass_visits_the_clipped_intervals_at_both_ends():
+    assert descent.intervals(4, 3).tolist() == [[0, 0], [0, 1], [0, 2], [1, 3], [2, 3], [3, 3]]
