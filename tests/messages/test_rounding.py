@@ -7,8 +7,8 @@ from rangelab.solvers.messages.bound import dual_bound
 
 
 def test_huge_duals_cannot_round_the_bound_up():
-    model = rl.Model([[0, np.inf], [np.inf, 0], [0, 9]], [(0, 1)], rl.Potts(), 1.5)
-    assert dual_bound(model, np.full((1, 2), -(2.0**53))) <= 1.5
+    model = rl.Model([[0, np.inf], [np.inf, 0], [0, 9]], [(0, 1), (1, 0)], rl.Potts(), 1.5)
+    assert dual_bound(model, np.full((2, 2), -(2.0**53))) <= 3
 
 
 def test_a_dear_label_still_counts():

@@ -112,15 +112,15 @@ def test_the_checkers_ceiling_is_sharp(tmp_path):
     """The edge pays rho(1) = 4, so a labelling that pays a hair more is above the ceiling."""
     model = rl.Model([[0, 99, 99, 99], [4, 0, 99, 99]], [(0, 1)], rl.TruncatedLinear(2))
     rl.verify(model, [0, 0], interval=1, checks=["ceiling"]).save(path := tmp_path / "proof.npz")
-    assert checker.check(path).outcome == "holds"
+    assert checker.check(altered(path, ceiling_duals=lambda _: [[0.0, -99, -99, -99]])).outcome == "holds"
     dearer = {"unary": lambda unary: np.where(unary == 4, 4.001, unary), "energy": lambda _: 4.001}
     with pytest.raises(checker.Refused, match="ceiling is not shown"):
         checker.check(altered(path, **dearer))
 
 
 def test_rounding_cannot_be_made_to_prove_a_bound(tmp_path):
-    """With duals of 2^53, the edge's cost rounds up, and a careless sum proves 2 where the optimum is 1.5."""
-    model = rl.Model([[0, np.inf], [np.inf, 0], [0, 9]], [(0, 1)], rl.Potts(), 1.5)
+    """With duals of 2^53, each edge's cost rounds up, and a careless sum proves 4 where the optimum is 3."""
+    model = rl.Model([[0, np.inf], [np.inf, 0], [0, 9]], [(0, 1), (1, 0)], rl.Potts(), 1.5)
     rl.verify(model, [0, 1, 0], factor=1).save(path := tmp_path / "proof.npz")
     with pytest.raises(checker.Refused, match="duals prove only"):
-        checker.check(altered(path, duals=lambda duals: 0 * duals - 2.0**53, lower_bound=lambda _: 2.0))
+        checker.check(altered(path, duals=lambda duals: 0 * duals - 2.0**53, lower_bound=lambda _: 4.0))
