@@ -19,7 +19,7 @@ def sweep(
 ) -> None:
     """Run every solver of a config on every instance, and check each guarantee."""
     if dry_run:
-        from rangelab.sweeps.session import describe
+        from rangelab.sweeps.driver import describe
 
         print(describe(config, out, retry_failed))
         return
@@ -29,6 +29,6 @@ def sweep(
 
 def report(folder: Annotated[Path, Argument(help="A sweep's folder.")]) -> None:
     """Write a sweep's web page, its tables as CSV, Markdown and LaTeX, and its figures as PDF and SVG."""
-    from rangelab.sweeps.session import write_report
+    from rangelab.sweeps.driver import write_report
 
     print(f"Wrote {write_report(folder)}, with comparison.csv, .md and .tex and figures/ beside it.")

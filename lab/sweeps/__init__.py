@@ -25,6 +25,6 @@ def sweep(
     `out` is runs/NAME by default. Unless `quiet`, progress goes to standard error and a comparison
     table to standard output.
     """
-    from rangelab.sweeps.session import run_sweep  # workers import this package, and need none of that
+    from rangelab.sweeps.driver import run_sweep  # workers import this package, and need none of that
 
     return run_sweep(config, out, jobs, scheduler, retry_failed, quiet)
