@@ -4,86 +4,21 @@ A flow is a reparameterisation, so it can be held as one potential for each labe
 each edge. Whatever the potentials, the graph has the same minimum cuts; good ones leave little to push.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy import uint64 as at
 
-from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.arrays import Floats
 from rangelab.solvers.compiled import inlined
-from rangelab.solvers.model import Model
-from rangelab.solvers.moves.flow import activate
-from rangelab.solvers.moves.layers import FREE, IDLE, ROOT, Layers, across, make_layers
-from rangelab.solvers.moves.rules import (
-    EXPANSION_2011,
-    KEEP,
-    Costs,
-    fill_table,
-    make_costs,
-    pair_cost,
-    takes_part,
-)
+from rangelab.solvers.moves.layers import Layers, across
+from rangelab.solvers.moves.rules import EXPANSION_2011, KEEP, fill_table, pair_cost, takes_part
+from rangelab.solvers.moves.state import Move, State, enlist
 
 _NOISE = 2e-14  # relative to the terms of a sum
 
 
-class State(NamedTuple):
-    """All that lasts from move to move."""
-
-    rule: int
-    costs: Costs
-    net: Layers
-    labels: Ints
-    own_cost: Floats  # the unary cost of each variable's label
-    potentials: Floats  # (labels + 1, edges); row KEEP is that of the keep slots
-    rises: Floats  # (edge ends, layers): the steps of a table's first column or row
-    touched: Ints  # the last move in which a variable or its neighbour changed
-    listed: Ints  # the last move that a variable was listed for
-    members: Ints  # the variables of this move
-    proposal: Ints
-    slots: Ints
-    border: Floats
-    heights: Floats
-
-
-class Move(NamedTuple):
-    number: int  # from 1, in the order made
-    low: int
-    high: int
-    layers: int
-
-
-def make_state(model: Model, rule: int, labels: Ints, height: int, dense: bool) -> State:
-    net, n = make_layers(model, height, height if dense else 1), model.n_variables
-    return State(
-        rule,
-        make_costs(model),
-        net,
-        labels.copy(),
-        model.unary[np.arange(n), labels],
-        np.zeros((model.n_labels + 1, model.n_edges)),
-        np.empty((2 * model.n_edges, height)),
-        np.zeros(n, np.int64),
-        np.zeros(n, np.int64),
-        np.zeros(n, np.int64),
-        labels.copy(),
-        np.empty(height + 1, np.int64),
-        np.empty((height + 1, 2)),
-        np.empty(height + 1),
-    )
-
-
-@inlined
-def enlist(state: State, move: Move, a: int, members: int) -> int:
-    if state.listed[at(a)] == move.number:
-        return members
-    state.listed[at(a)], state.members[at(members)] = move.number, a
-    return members + 1
-
-
 @inlined
 def build_variable(state: State, move: Move, a: int, members: int) -> int:
-    """Add a variable and its edges. A swap lists its moving neighbours too; returns the list's length."""
+    """Add a variable and its edges. Range Swap lists its moving neighbours too; returns the list's length."""
     costs, net, labels, slots, heights = state.costs, state.net, state.labels, state.slots, state.heights
     keeps, layers = slots[0] == KEEP, move.layers
     for s in range(keeps, layers + 1):
@@ -94,9 +29,8 @@ def build_variable(state: State, move: Move, a: int, members: int) -> int:
     size = 0.0
     for k in range(net.graph.begins[at(a)], net.graph.begins[at(a + 1)]):
         end, b = net.graph.ends[at(k)], net.graph.neighbours[at(k)]
-        fixed = not (keeps or takes_part(state.rule, costs, net.graph, labels, b, move.low, move.high))
-        if fixed:
-            _fold(state, move, end, labels[at(b)])
+        if not takes_part(state.rule, costs, net.graph, labels, b, move.low, move.high):
+            _fold(state, move, end, labels[at(a)], labels[at(b)])
             continue
         if not keeps:
             members = enlist(state, move, b, members)
@@ -136,10 +70,11 @@ def _step(state: State, move: Move, end: int, p: int) -> float:
 
 
 @inlined
-def _fold(state: State, move: Move, end: int, label: int) -> None:
+def _fold(state: State, move: Move, end: int, present: int, fixed: int) -> None:
     """An edge to a fixed variable is a unary cost, and has no arcs."""
     for s in range(move.layers + 1):
-        first, second = (label, state.slots[s]) if end & 1 else (state.slots[s], label)
+        label = present if state.slots[s] == KEEP else state.slots[s]
+        first, second = (fixed, label) if end & 1 else (label, fixed)
         state.heights[s] += pair_cost(state.costs, end >> 1, first, second)
     for p in range(move.layers):
         arc, step = across(state.net, end, p)
@@ -176,10 +111,9 @@ def _build_chain(net: Layers, layers: int, a: int, heights: Floats, noise: float
     first, lowest, level = a * net.height, 0, heights[0]
     for p in range(layers):
         own = net.nodes[at(first + p)]
-        own.parent, own.next, own.excess, own.time, own.depth = FREE, IDLE, 0.0, 0, 0
+        own.excess = 0.0
         if heights[p + 1] < level - noise:
-            own.parent, own.excess, level, lowest = ROOT, level - heights[p + 1], heights[p + 1], p + 1
-            activate(net, first + p)
+            own.excess, level, lowest = level - heights[p + 1], heights[p + 1], p + 1
         if p + 1 < layers:
             arc = at(net.chains + 2 * (first + p))
             net.capacity[arc], net.capacity[arc + at(1)] = _above(heights[p + 1], level), np.inf

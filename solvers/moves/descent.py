@@ -1,22 +1,21 @@
 """The five move solvers: each is a rule and a list of moves, made in passes until none gains."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rangelab.solvers.arrays import Floats, Ints
 from rangelab.solvers.clock import interruptibly
-from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.guarantees import interval_length, untruncated
 from rangelab.solvers.messages.passing import MOMENTUM, Passing
 from rangelab.solvers.model import Model
-from rangelab.solvers.moves.build import State, make_state
 from rangelab.solvers.moves.fresh import fresh_graph
-from rangelab.solvers.moves.layers import STOP
-from rangelab.solvers.moves.move import LAST_CHANGE, Engine, carrying_flow
+from rangelab.solvers.moves.move import Engine, carrying_flow
 from rangelab.solvers.moves.rules import EXPANSION, EXPANSION_2011, KEEP, PAIR_SWAP, RANGE_SWAP
+from rangelab.solvers.moves.state import State, make_state
 from rangelab.solvers.result import Result
 from rangelab.solvers.run import Run
 
@@ -53,8 +52,9 @@ def range_swap(run: Run, interval: int | str | None = None, **options: Any) -> b
 def alpha_beta_swap(run: Run, **options: Any) -> bool:
     check_memory(f"Swapping all pairs of {run.model.n_labels} labels", 32 * run.model.n_labels**2)
     low, high = np.triu_indices(run.model.n_labels, 1)
-    # The farthest label first, and ties to the higher one: on images the other ways end up to 2% higher.
-    return descend(run, PAIR_SWAP, np.column_stack([high, low])[np.lexsort([-high, low])], **options)
+    # The farthest label first: on images the other ways end up to 2% higher.
+    both_halves = np.column_stack([low, high, high, low])[np.lexsort([-high, low])]
+    return descend(run, PAIR_SWAP, both_halves.reshape(-1, 2), **options)
 
 
 def intervals(labels: int, length: int) -> Ints:
@@ -78,38 +78,31 @@ def descend(
     run.offer(labels)
     if not len(moves):
         return True
-    state = prepare(run.model, rule, moves, labels)
+    state = make_state(run.model, rule, moves, labels)
     if not isinstance(start, str) and engine == "numba":
-        warm_up(run, state)
-    moves, visited, progress = (
-        np.ascontiguousarray(moves),
-        np.zeros(len(moves), np.int64),
-        np.zeros(2, np.int64),
-    )
+        _warm_up(run, state)
+    last_change = state.progress["last_change"]
 
     def passes() -> bool:
-        while visited.min() <= progress[LAST_CHANGE]:
+        while state.visited.min() <= last_change[0]:
             waiting = rng.permutation(len(moves)) if order == "random" else np.arange(len(moves))
             while len(waiting):
-                if state.net.control[STOP] or run.expired:
-                    return False
-                before = progress[LAST_CHANGE]
-                waiting = waiting[ENGINES[engine](state, moves, waiting, visited, progress) :]
-                if progress[LAST_CHANGE] > before:
+                before = last_change[0]
+                waiting = waiting[ENGINES[engine](state, waiting) :]
+                if last_change[0] > before:
                     run.advance(state.labels)
+                if len(waiting) and (state.net.search["stop"][0] or run.expired):
+                    return False
         return True
 
-    return interruptibly(passes, lambda: state.net.control.put(STOP, 1), run.remaining)
+    return _stoppably(passes, run, state)
 
 
-def prepare(model: Model, rule: int, moves: Ints, labels: Ints) -> State:
-    height = 1 if rule == PAIR_SWAP else int(np.ptp(moves, axis=1).max()) + (rule != RANGE_SWAP)
-    cost = model.pairwise
-    curved = isinstance(cost, TruncatedConvex) and bool(np.diff(cost.distances(model.n_labels + 1), 2).any())
-    return make_state(model, rule, labels, height, dense=curved)
+def _stoppably(work: Callable[[], object], run: Run, state: State) -> bool:
+    return not run.expired and bool(interruptibly(work, lambda: state.net.search["stop"].fill(True), run.remaining))
 
 
-def warm_up(run: Run, state: State) -> None:
+def _warm_up(run: Run, state: State) -> None:
     """Near the optimum, message passing finds most of a wide move's flow far sooner than paths do."""
     model = run.model
     if state.net.height == 1 or len(state.net.capacity) < _WORTH_WARMING:
@@ -117,7 +110,9 @@ def warm_up(run: Run, state: State) -> None:
     passing = Passing(model, duals=run.duals, momentum=MOMENTUM)
     passing.iterate(_WARMING_ITERATIONS, lambda: run.expired)
     duals = passing.duals()
-    state.potentials[:KEEP] = duals.T
+    if model.whole:
+        duals = duals.round()  # whole flows have no crumbs to push
+    state.potentials[:KEEP], state.known[:] = duals.T, True
     state.potentials[KEEP] = duals[np.arange(model.n_edges), state.labels[model.edges[:, 0]]]
 
 
@@ -140,20 +135,11 @@ def expansion_flows(run: Run, labels: Ints, length: int) -> Iterator[tuple[int, 
 
     Anyone can check from them that the interval has no gain. It ends early after one that has.
     """
-    moves = intervals(run.model.n_labels, length)
-    state = prepare(run.model, EXPANSION, moves, labels)
-    warm_up(run, state)
-    visited, progress, only = np.zeros(1, np.int64), np.zeros(2, np.int64), np.zeros(1, np.int64)
-
-    def cut(move: Ints) -> int:
-        visited[0] = 0
-        return interruptibly(
-            lambda: carrying_flow(state, move[None], only, visited, progress),
-            lambda: state.net.control.put(STOP, 1),
-            run.remaining,
-        )
-
-    for move in moves:
-        if progress[LAST_CHANGE] or not cut(move):
+    state = make_state(run.model, EXPANSION, intervals(run.model.n_labels, length), labels)
+    _warm_up(run, state)
+    for index, (low, high) in enumerate(state.moves):
+        if state.progress["last_change"][0]:
             return
-        yield *move, state.potentials[[KEEP, *range(move[0], move[1] + 1)]] - state.potentials[KEEP]
+        if not _stoppably(partial(carrying_flow, state, np.array([index])), run, state):
+            return
+        yield low, high, state.potentials[[KEEP, *range(low, high + 1)]] - state.potentials[KEEP]

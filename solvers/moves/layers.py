@@ -15,12 +15,14 @@ from rangelab.solvers.compiled import inlined
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.model import Model
 
-FREE, ROOT, ORPHAN = -1, -2, -3  # parents that are not nodes
+SOURCE, SINK, FREE = 0, 1, -1  # trees; `arc ^ tree` turns an arc away from the root into one that carries flow
+ROOT, ORPHAN = -1, -2  # parents that are not nodes
 IDLE = -1
-HEAD, TAIL, TIME, STOP = range(4)
 
-# A negative excess is capacity to the sink. `arc` comes from the parent, and `next` links the active nodes.
-NODE = np.dtype([("excess", "f8"), *((name, "i4") for name in ("parent", "arc", "next", "time", "depth", "variable"))])
+# A negative excess is a deficit. `arc` carries flow from or to the parent, and `next` links the active nodes.
+NODE = np.dtype([("excess", "f8"), *((name, "i4") for name in ("tree", "parent", "arc", "next", "time", "depth"))])
+# The queue of active nodes; none after `last_source` is in a tree of the source.
+SEARCH = np.dtype([(name, "i8") for name in ("head", "tail", "last_source", "time", "stop")])
 
 
 class Layers(NamedTuple):
@@ -33,7 +35,7 @@ class Layers(NamedTuple):
     capacity: Floats
     built: Ints  # the last move in which each variable was part of the graph
     orphans: NDArray[np.int32]
-    control: Ints
+    search: NDArray[Any]  # one record
 
 
 def make_layers(model: Model, height: int, width: int) -> Layers:
@@ -45,7 +47,7 @@ def make_layers(model: Model, height: int, width: int) -> Layers:
         "Use a shorter interval, or trws.",
     )
     states = np.zeros(nodes, NODE)
-    states["parent"], states["next"], states["variable"] = FREE, IDLE, np.arange(nodes) // height
+    states["tree"] = FREE
     return Layers(
         adjacency(model),
         (1,) * (height == 1),
@@ -56,7 +58,7 @@ def make_layers(model: Model, height: int, width: int) -> Layers:
         np.empty(chains + 2 * nodes),
         np.zeros(model.n_variables, np.int64),
         np.empty(nodes + 1, np.int32),
-        np.array([IDLE, IDLE, 0, 0]),
+        np.zeros(1, SEARCH),
     )
 
 
@@ -65,6 +67,11 @@ def with_constants(net: Layers) -> Layers:
     """The same graph. For a binary move the compiler now knows its sizes, and drops the loops over layers."""
     height, width = (1, 1) if len(net.binary) else (net.height, net.width)
     return Layers(net.graph, net.binary, height, width, *net[4:])
+
+
+@inlined
+def owner(net: Layers, node: int) -> int:
+    return int(np.int64(np.uint32(node) // np.uint32(net.height)))  # the quickest division
 
 
 @inlined

@@ -6,68 +6,96 @@ from numpy import uint64 as at
 
 from rangelab.solvers.arrays import Ints
 from rangelab.solvers.compiled import inlined, kernel
-from rangelab.solvers.moves.build import Move, State, build_variable, enlist, save_flow
-from rangelab.solvers.moves.flow import FINISHED, STOPPED, gather, push_flow
-from rangelab.solvers.moves.layers import FREE, HEAD, IDLE, STOP, TIME, with_constants
-from rangelab.solvers.moves.rules import EXPANSION, KEEP, fill_slots, pair_cost, takes_part
+from rangelab.solvers.moves.build import build_variable, save_flow
+from rangelab.solvers.moves.flow import FINISHED, STOPPED, gather, plant, push_flow
+from rangelab.solvers.moves.layers import FREE, IDLE, SOURCE, with_constants
+from rangelab.solvers.moves.rules import KEEP, PAIR_SWAP, RANGE_SWAP, fill_slots, pair_cost, takes_part
+from rangelab.solvers.moves.state import BLOCK, Move, State, enlist, touch
 
-MADE, LAST_CHANGE = range(2)
 _TIE = 1e-13  # a gain this small, relative to the costs that change, is rounding error
 _WORK = 10**6  # nodes to build before reporting back
 
-# (state, moves, order, visited, progress) makes some of `moves[order]`, and returns how many.
-Engine = Callable[[State, Ints, Ints, Ints, Ints], int]
+# (state, order) makes the first few of `state.moves[order]`, and returns how many.
+Engine = Callable[[State, Ints], int]
 
 
 @kernel
-def carrying_flow(state: State, moves: Ints, order: Ints, visited: Ints, progress: Ints) -> int:
-    """Cut with our own flow. `visited` holds the number of each move's last visit."""
+def carrying_flow(state: State, order: Ints) -> int:
+    """Cut with our own flow."""
     state, work = State(state.rule, state.costs, with_constants(state.net), *state[3:]), 0
     for position, index in enumerate(order):
-        if state.net.control[STOP] or work > _WORK:
+        if state.net.search[0].stop or work > _WORK:
             return position
-        if visited[index] > progress[LAST_CHANGE]:
+        if state.visited[index] > state.progress[0].last_change:
             continue
-        move = begin(state, moves[index, 0], moves[index, 1], progress)
-        members, built, wanted = list_seeds(state, move, visited[index]), 0, 0
-        while wanted != FINISHED:
-            first_round = built == 0
-            while built < members and not state.net.control[STOP]:
-                members, built = build_variable(state, move, state.members[built], members), built + 1
-            if first_round and len(state.net.binary):
-                gather(state.net, move.number, state.members[:built])
-            wanted = STOPPED if built < members else push_flow(state.net, move.layers, move.number)
-            if wanted == STOPPED:
-                return position
-            if wanted != FINISHED:
-                members = enlist(state, move, wanted, members)
+        move = begin(state, index)
+        members = _cut(state, move)
+        if members == STOPPED:
+            return position
         _save_flows(state, move, members)
-        conclude(state, move, members, progress)
-        visited[index], work = move.number, work + members * move.layers + len(state.labels) // 64
+        conclude(state, move, members)
+        work += members * move.layers + len(state.labels) // BLOCK
     return len(order)
 
 
 @inlined
-def begin(state: State, low: int, high: int, progress: Ints) -> Move:
-    progress[MADE] += 1
-    state.net.control[HEAD], state.net.control[TIME] = IDLE, 0
+def begin(state: State, index: int) -> Move:
+    progress, search = state.progress[0], state.net.search[0]
+    progress.made += 1
+    search.head, search.last_source, search.time = IDLE, IDLE, 0
+    low, high = state.moves[index, 0], state.moves[index, 1]
     layers = fill_slots(state.rule, low, high, state.slots)
-    return Move(progress[MADE], low, high, 1 if len(state.net.binary) else layers)
+    since, state.visited[index] = state.visited[index], progress.made
+    return Move(progress.made, since, low, high, 1 if len(state.net.binary) else layers)
 
 
 @inlined
 def list_seeds(state: State, move: Move, since: int) -> int:
-    """List the variables that may have excess. Moves that share labels overwrite each other's flow."""
-    keeps, members = state.slots[0] == KEEP, 0
-    if keeps and (state.rule != EXPANSION or state.net.height > 1):
-        since = 0
-    for a in range(len(state.labels)):
-        moving = keeps or takes_part(state.rule, state.costs, state.net.graph, state.labels, a, move.low, move.high)
-        state.members[at(members)] = a
-        members += moving & (state.touched[a] >= since)
+    """List the moving variables that were touched in or after move number `since`."""
+    stirred, members = state.stirred[move.low if state.rule == PAIR_SWAP else KEEP], 0
+    for block in range(len(stirred)):
+        if stirred[block] >= since:
+            for a in range(block * BLOCK, min((block + 1) * BLOCK, len(state.labels))):
+                moving = takes_part(state.rule, state.costs, state.net.graph, state.labels, a, move.low, move.high)
+                state.members[at(members)] = a
+                members += moving & (state.touched[at(a)] >= since)
     for a in state.members[:members]:
         state.listed[at(a)] = move.number
     return members
+
+
+@inlined
+def _cut(state: State, move: Move) -> int:
+    """Build the variables that may have excess, and others as it reaches them. Returns how many, or STOPPED."""
+    net, binary = state.net, len(state.net.binary) > 0
+    new_label = _guess_flow(state, move)
+    sweeps = 1 + (move.since == 0) if binary else int(new_label and net.width > 1)
+    # Overlapping intervals overwrite each other's flow, so a wide expansion may have excess anywhere.
+    members, built = list_seeds(state, move, move.since if binary or state.rule == RANGE_SWAP else 0), 0
+    while True:
+        first = built
+        while built < members:
+            if net.search[0].stop:
+                return STOPPED
+            members, built = build_variable(state, move, state.members[built], members), built + 1
+        for sweep in range(sweeps if first == 0 else 0):
+            gather(net, move.layers - 1, move.number, state.members[:built], -1 if sweep else 1)
+        for a in state.members[first:built]:
+            plant(net, move.layers, a)
+        wanted = push_flow(net, move.layers, move.number)
+        if wanted < 0:
+            return members if wanted == FINISHED else STOPPED
+        members = enlist(state, move, wanted, members)
+
+
+@inlined
+def _guess_flow(state: State, move: Move) -> bool:
+    """Whether the highest label is new. It then starts with the flow of the label below."""
+    new, state.known[move.high] = not state.known[move.high], True
+    if new and move.high > 0 and state.rule != PAIR_SWAP:
+        for edge in range(state.potentials.shape[1]):
+            state.potentials[move.high, edge] = state.potentials[move.high - 1, edge]
+    return new
 
 
 @inlined
@@ -75,30 +103,48 @@ def _save_flows(state: State, move: Move, members: int) -> None:
     graph = state.net.graph
     for a in state.members[:members]:
         for k in range(graph.begins[at(a)], graph.begins[at(a + 1)]):
-            end, joined = graph.ends[at(k)], state.net.built[at(graph.neighbours[at(k)])] == move.number
-            if (end & 1 == 0) if joined else state.slots[0] == KEEP:
+            end = graph.ends[at(k)]
+            if end & 1 == 0 and state.net.built[at(graph.neighbours[at(k)])] == move.number:
                 save_flow(state, move, end >> 1)
 
 
 @inlined
-def conclude(state: State, move: Move, members: int, progress: Ints) -> None:
-    """Read the cut, clear the trees, and take the new labels if the true energy falls."""
-    costs, net, graph, labels, proposal = (
-        state.costs,
-        state.net,
-        state.net.graph,
-        state.labels,
-        state.proposal,
-    )
-    changed = 0
+def conclude(state: State, move: Move, members: int) -> None:
+    """Take the cut's labels if the true energy falls."""
+    changed = state.members[: _read_cut(state, move, members)]
+    if not _gains(state, changed):
+        for a in changed:
+            state.proposal[a] = state.labels[a]
+        return
+    state.progress[0].last_change, graph = move.number, state.net.graph
+    for a in changed:
+        state.labels[a] = label = state.proposal[a]
+        state.own_cost[a] = state.costs.unary[label, a]
+        touch(state, move, a)
+        for k in range(graph.begins[a], graph.begins[a + 1]):
+            touch(state, move, graph.neighbours[k])
+            if graph.ends[k] & 1 == 0:
+                state.potentials[KEEP, graph.ends[k] >> 1] = state.potentials[label, graph.ends[k] >> 1]
+
+
+@inlined
+def _read_cut(state: State, move: Move, members: int) -> int:
+    """Propose the new labels and clear the trees. The variables that would change go to the front of the list."""
+    net, changed = state.net, 0
     for a in state.members[:members]:
         slot = 0
         for node in range(a * net.height, a * net.height + move.layers):
-            slot, net.nodes[at(node)].parent = slot + (net.nodes[at(node)].parent != FREE), FREE
-        if state.slots[slot] != KEEP and state.slots[slot] != labels[at(a)]:
-            proposal[at(a)], state.members[changed], changed = state.slots[slot], a, changed + 1
+            slot, net.nodes[at(node)].tree = slot + (net.nodes[at(node)].tree == SOURCE), FREE
+        if state.slots[slot] != KEEP and state.slots[slot] != state.labels[at(a)]:
+            state.proposal[at(a)], state.members[changed], changed = state.slots[slot], a, changed + 1
+    return changed
+
+
+@inlined
+def _gains(state: State, changed: Ints) -> bool:
+    costs, graph, labels, proposal = state.costs, state.net.graph, state.labels, state.proposal
     gain = size = 0.0
-    for a in state.members[:changed]:
+    for a in changed:
         old, new = state.own_cost[a], costs.unary[proposal[a], a]
         gain, size = gain + (old - new), size + abs(old - new)
         for k in range(graph.begins[a], graph.begins[a + 1]):
@@ -108,13 +154,4 @@ def conclude(state: State, move: Move, members: int, progress: Ints) -> None:
                 old = pair_cost(costs, edge, labels[first], labels[second])
                 new = pair_cost(costs, edge, proposal[first], proposal[second])
                 gain, size = gain + (old - new), size + abs(old - new)
-    for a in state.members[:changed]:
-        if not gain > _TIE * size:
-            proposal[a] = labels[a]
-            continue
-        labels[a], state.own_cost[a] = proposal[a], costs.unary[proposal[a], a]
-        progress[LAST_CHANGE] = state.touched[a] = move.number
-        for k in range(graph.begins[a], graph.begins[a + 1]):
-            state.touched[graph.neighbours[k]] = move.number
-            if graph.ends[k] & 1 == 0:
-                state.potentials[KEEP, graph.ends[k] >> 1] = state.potentials[labels[a], graph.ends[k] >> 1]
+    return gain > _TIE * size

@@ -2,6 +2,9 @@
 
 Away from slot 0, g(p, q) = corner + w d(|p - q|) for every rule. So a rule gives only the corner, the
 first column g(p, 0) and the first row g(0, q).
+
+A swap of two labels is made in halves: PAIR_SWAP expands `high` among the variables labelled `low`, and then
+the two change places. For a submodular table the halves together find the best swap.
 """
 
 from typing import NamedTuple
@@ -53,10 +56,7 @@ def pair_cost(costs: Costs, edge: int, first: int, second: int) -> float:
 @inlined
 def fill_slots(rule: int, low: int, high: int, slots: Ints) -> int:
     """Write the label of each slot, and return the number of layers: one less than that of slots."""
-    if rule == PAIR_SWAP:
-        slots[0], slots[1] = low, high
-        return 1
-    keeps = int(rule != RANGE_SWAP)
+    keeps, low = int(rule != RANGE_SWAP), high if rule == PAIR_SWAP else low
     slots[0] = KEEP
     for label in range(low, high + 1):
         slots[keeps + label - low] = label
@@ -65,10 +65,9 @@ def fill_slots(rule: int, low: int, high: int, slots: Ints) -> int:
 
 @inlined
 def takes_part(rule: int, costs: Costs, graph: Adjacency, labels: Ints, a: int, low: int, high: int) -> bool:
-    """Whether a swap moves variable a."""
     label = labels[a]
-    if rule == PAIR_SWAP:
-        return (label == low) | (label == high)
+    if rule != RANGE_SWAP:
+        return (rule != PAIR_SWAP) | (label == low)
     if not low <= label <= high:
         return False
     if costs.d[high - low] > costs.M:
@@ -85,7 +84,8 @@ def fill_table(
 ) -> float:
     """Write g(p, 0) and g(0, p) to border[p], for an edge whose ends have labels fa and fb; return the corner."""
     w, d, corner = costs.weights[edge], costs.d, 0.0
-    if rule == EXPANSION:
+    if rule in (EXPANSION, PAIR_SWAP):
+        low = high if rule == PAIR_SWAP else low
         keep, corner = pair_cost(costs, edge, fa, fb), pair_cost(costs, edge, low, low)
         A, B = pair_cost(costs, edge, low, fb), pair_cost(costs, edge, fa, low)
         lack = max(keep + corner - A - B, 0.0)
@@ -99,14 +99,7 @@ def fill_table(
         border[0, 0] = border[0, 1] = pair_cost(costs, edge, fa, fb)
         for x in range(layers):
             border[x + 1, 0] = border[x + 1, 1] = w * (costs.M + d[x + 1] - d[1])
-    elif rule == RANGE_SWAP:
+    else:
         for x in range(layers + 1):
             border[x, 0] = border[x, 1] = w * d[x]
-    else:
-        both_low, corner = pair_cost(costs, edge, low, low), pair_cost(costs, edge, high, high)
-        A, B = pair_cost(costs, edge, high, low), pair_cost(costs, edge, low, high)
-        lack = max(both_low + corner - A - B, 0.0)
-        share = 0.5 if fa == fb else 0.0 if fa == high else 1.0  # the present labels keep their cost
-        border[0, 0] = border[0, 1] = both_low
-        border[1, 0], border[1, 1] = A + share * lack, B + (1 - share) * lack
     return corner

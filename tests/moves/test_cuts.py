@@ -10,6 +10,7 @@ from oracles import COSTS, field, optimum, small_model
 
 import rangelab as rl
 from rangelab.solvers.moves import descent, rules
+from rangelab.solvers.moves.state import make_state
 
 KEEP = "keep"
 seeds, costs = st.integers(0, 10**6), st.sampled_from(["linear", "quadratic", "potts", "huber"])
@@ -18,14 +19,9 @@ engines = st.sampled_from(list(descent.ENGINES))
 
 def make_moves(model, rule, moves, labels, engine):
     """The labels after each move."""
-    moves = np.array(moves)
-    state, visited, progress = (
-        descent.prepare(model.normalised, rule, moves, labels),
-        np.zeros(len(moves), int),
-        np.zeros(2, int),
-    )
+    state = make_state(model.normalised, rule, np.array(moves), labels)
     for index in [*range(len(moves))] * 3:
-        descent.ENGINES[engine](state, moves, np.array([index]), visited, progress)
+        descent.ENGINES[engine](state, np.array([index]))
         yield state.labels.copy()
 
 
@@ -117,19 +113,27 @@ def test_alpha_expansion_on_any_table(seed, engine):
     assert np.array_equal(next(make_moves(model, rules.EXPANSION, [(alpha, alpha)], labels, engine)), expected)
 
 
-@pytest.mark.parametrize("cost", ["linear", "quadratic", "tables"])
+@pytest.mark.parametrize("cost", ["linear", "quadratic"])
 @given(seeds, engines)
-def test_alpha_beta_swap(cost, seed, engine):
+def test_two_halves_make_the_best_swap(cost, seed, engine):
     model = small_model(seed, cost, variables=6, labels=3)
+    labels, T = np.random.default_rng(seed).integers(3, size=6), model.tables(np.arange(model.n_edges))
+    slots = [[1] if label == 1 else [0, 2] for label in labels]
+    expected = by_enumeration(model, labels, slots, lambda e, s, t, fa, fb: T[e, s, t])
+    _, after_both, *_ = make_moves(model, rules.PAIR_SWAP, [(0, 2), (2, 0)], labels, engine)
+    assert np.array_equal(after_both, expected)
+
+
+@given(seeds, engines)
+def test_half_a_swap_on_any_table(seed, engine):
+    model = small_model(seed, "tables", variables=6, labels=3)
     labels, T = np.random.default_rng(seed).integers(3, size=6), model.tables(np.arange(model.n_edges))
 
     def table(e, s, t, fa, fb):
-        true = T[e, fa if s == KEEP else s, fb if t == KEEP else t]
-        if KEEP in (s, t) or s == t or (s, t) == (fa, fb):
-            return true
-        return true + max(0, T[e, 0, 0] + T[e, 2, 2] - T[e, 0, 2] - T[e, 2, 0]) / (2 if fa == fb else 1)
+        lack = max(0, T[e, 0, 0] + T[e, 2, 2] - T[e, 0, 2] - T[e, 2, 0])
+        return T[e, s, t] + (fa == fb and s != t) * lack / 2
 
-    expected = by_enumeration(model, labels, [[KEEP] if label == 1 else [0, 2] for label in labels], table)
+    expected = by_enumeration(model, labels, [[2, 0] if label == 2 else [label] for label in labels], table)
     assert np.array_equal(next(make_moves(model, rules.PAIR_SWAP, [(2, 0)], labels, engine)), expected)
 
 
@@ -147,10 +151,11 @@ def test_carried_flow_gives_pymaxflows_cut_move_after_move(seed, cost, rule, len
     model = rl.Model(unary, edges, COSTS[cost], rng.integers(0, 4, len(edges)))
     swapping = rule in (rules.RANGE_SWAP, rules.PAIR_SWAP)
     moves = [(low, high) for low, high in descent.intervals(7, length + swapping) if high - low >= swapping]
+    if rule == rules.PAIR_SWAP:
+        moves = [half for ends in moves for half in (ends, ends[::-1])]
     start = descent.starting_labels(model, "random", rng)
-    for ours, theirs in zip(
-        *(make_moves(model, rule, moves, start, engine) for engine in descent.ENGINES), strict=True
-    ):
+    runs = [make_moves(model, rule, moves, start, engine) for engine in descent.ENGINES]
+    for ours, theirs in zip(*runs, strict=True):
         assert np.array_equal(ours, theirs)
 
 
