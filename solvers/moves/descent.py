@@ -20,7 +20,6 @@ from rangelab.solvers.result import Result
 from rangelab.solvers.run import Run
 
 _WORTH_WARMING = 10**6  # arcs
-_WARMING_ITERATIONS = 100
 
 ENGINES: dict[str, Engine] = {"numba": carrying_flow, "pymaxflow": fresh_graph}
 
@@ -108,7 +107,9 @@ def _warm_up(run: Run, state: State) -> None:
     if state.net.height == 1 or len(state.net.capacity) < _WORTH_WARMING:
         return
     passing = Passing(model, duals=run.duals, momentum=MOMENTUM)
-    passing.iterate(_WARMING_ITERATIONS, lambda: run.expired)
+    passing.iterate(100, lambda: run.expired)
+    passing.hold_back(0.05)  # slack at each variable takes up what excess is left near it
+    passing.iterate(30, lambda: run.expired)
     duals = passing.duals()
     if model.whole:
         duals = duals.round()  # whole flows have no crumbs to push
