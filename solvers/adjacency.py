@@ -24,14 +24,18 @@ def adjacency(model: Model) -> Adjacency:
     return Adjacency(begins, ends, owners[ends ^ 1])
 
 
-def breadth_first(graph: Adjacency) -> tuple[Ints, int]:
-    """All variables in breadth-first order, and the number of components."""
-    order = np.empty(len(graph.begins) - 1, np.int64)
-    return order, _search(graph, order, np.zeros(len(order), np.int64))
+def forest_order(model: Model) -> Ints | None:
+    """The variables, each after its parent; None if the graph has a cycle."""
+    if model.n_edges >= model.n_variables:
+        return None
+    order = np.empty(model.n_variables, np.int64)
+    components = _breadth_first(adjacency(model), order, np.zeros_like(order))
+    return order if model.n_edges + components == model.n_variables else None
 
 
 @kernel
-def _search(graph: Adjacency, order: Ints, seen: Ints) -> int:
+def _breadth_first(graph: Adjacency, order: Ints, seen: Ints) -> int:
+    """Fill `order`, and return the number of components."""
     components = head = tail = 0
     for root in range(len(order)):
         if not seen[root]:

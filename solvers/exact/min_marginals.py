@@ -5,11 +5,10 @@ import math
 
 import numpy as np
 
-from rangelab.solvers.adjacency import adjacency
+from rangelab.solvers.adjacency import adjacency, forest_order
 from rangelab.solvers.arrays import Floats, Ints
 from rangelab.solvers.costs import Tables
 from rangelab.solvers.errors import TooLarge
-from rangelab.solvers.messages.graph import forest_order
 from rangelab.solvers.messages.passing import Passing
 from rangelab.solvers.model import Model, check_model
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from rangelab.solvers.adjacency import forest_order
 from rangelab.solvers.arrays import Floats
 from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.costs import TruncatedConvex
@@ -13,7 +14,6 @@ from rangelab.solvers.errors import TooLarge
 from rangelab.solvers.exact.branching import branch
 from rangelab.solvers.exact.elimination import eliminate
 from rangelab.solvers.guarantees import untruncated
-from rangelab.solvers.messages.graph import forest_order
 from rangelab.solvers.messages.solvers import bp
 from rangelab.solvers.moves.descent import range_swap
 from rangelab.solvers.relaxation.fast import narrow

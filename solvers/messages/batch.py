@@ -8,7 +8,7 @@ from rangelab.solvers.arrays import Floats, Ints, frozen
 from rangelab.solvers.compiled import inlined
 from rangelab.solvers.costs import Potts, Tables
 from rangelab.solvers.messages.update import Tile, make_tile, update_table, update_tile
-from rangelab.solvers.messages.vectors import load, rows
+from rangelab.solvers.messages.vectors import load, rows, store, transpose
 from rangelab.solvers.model import Model
 
 LANES = 8
@@ -20,13 +20,20 @@ class Batch(NamedTuple):
     transposed: Floats
     table_index: Ints
     forbidden: float  # what a forbidden pair costs
-    shrink: float  # negative to overwrite rows with normalised messages; else see `shrunk`
-    values: Floats  # the caller fills this, then calls `send`
-    message: Floats
+    shrink: float  # negative to overwrite padded rows with normalised messages; else see `shrunk`
+    labels: int
+    inputs: Floats  # a row for each lane, padded with infinities
+    outputs: Floats
     tile: Tile
     lane_weights: Floats
     lane_rows: Ints
-    out: Floats
+    out: Floats  # the outputs as a tile
+
+
+def padded(count: int, labels: int, fill: float = 0.0) -> Floats:
+    """Rows with room for the labels in whole vectors."""
+    blocks = -(-labels // LANES)
+    return rows((count, blocks), np.float64, fill).reshape(count, blocks * LANES)
 
 
 def make_batch(model: Model, forbidden: float = np.inf, shrink: float = -1.0) -> Batch:
@@ -42,29 +49,27 @@ def make_batch(model: Model, forbidden: float = np.inf, shrink: float = -1.0) ->
         model.table_index,
         float(forbidden),
         float(shrink),
-        np.empty(labels),
-        np.empty(labels),
+        labels,
+        padded(LANES, labels, np.inf),
+        padded(LANES, labels),
         tile,
         rows((1,), np.float64),
         np.zeros(LANES, np.int64),
-        rows((labels,), np.float64),
+        rows((-(-labels // LANES) * LANES,), np.float64),
     )
 
 
 @inlined
 def send(batch: Batch, queued: int, edge: int, side: int, target: Floats, row: int) -> int:
-    """Send `batch.values` from one side (0 or 1) of an edge to `target[row]`. Returns the queue's length."""
+    """Send `batch.inputs[queued]` from one side (0 or 1) of an edge to `target[row]`. Returns the queue's length."""
     if len(batch.tables):
         table = (batch.transposed if side else batch.tables)[batch.table_index[edge]]
-        update_table(batch.values, table, batch.weights[edge], batch.forbidden, batch.message)
-        lowest = np.inf if batch.shrink < 0 else 0.0
-        for value in batch.message[: len(batch.message) * (batch.shrink < 0)]:
-            lowest = min(lowest, value)
-        _deliver(batch, batch.message, lowest, target[row])
+        message = batch.outputs[0][: batch.labels]
+        update_table(batch.inputs[0][: batch.labels], table, batch.weights[edge], batch.forbidden, message)
+        if batch.shrink < 0:
+            _normalise(message)
+        _deliver(batch, batch.outputs[0], target[row])
         return 0
-    lane = batch.tile.values[batch.tile.reach :, queued]
-    for i in range(len(batch.values)):
-        lane[i] = batch.values[i]
     batch.lane_weights[0, queued], batch.lane_rows[queued] = batch.weights[edge], row
     return queued + 1 if queued + 1 < LANES else flush(batch, LANES, target)
 
@@ -72,17 +77,31 @@ def send(batch: Batch, queued: int, edge: int, side: int, target: Floats, row: i
 @inlined
 def flush(batch: Batch, queued: int, target: Floats) -> int:
     if queued:
-        update_tile(batch.tile, load(batch.lane_weights, 0), batch.out, batch.shrink < 0)
+        blocks, tile = len(batch.out) // LANES, batch.tile
+        for block in range(blocks):
+            transpose(batch.inputs, block, blocks, tile.values, tile.reach + block * LANES, 1)
+        update_tile(tile, load(batch.lane_weights, 0), batch.out[: batch.labels], batch.shrink < 0)
+        for block in range(blocks):
+            transpose(batch.out, block * LANES, 1, batch.outputs, block, blocks)
     for lane in range(queued):
-        _deliver(batch, batch.out[:, lane], 0.0, target[batch.lane_rows[lane]])
+        _deliver(batch, batch.outputs[lane], target[batch.lane_rows[lane]])
     return 0
 
 
 @inlined
-def _deliver(batch: Batch, message: Floats, less: float, row: Floats) -> None:
+def _normalise(message: Floats) -> None:
+    lowest = np.inf
+    for value in message:
+        lowest = min(lowest, value)
+    for j in range(len(message)):
+        message[j] -= lowest
+
+
+@inlined
+def _deliver(batch: Batch, message: Floats, row: Floats) -> None:
     if batch.shrink < 0:
-        for j in range(len(row)):
-            row[j] = message[j] - less
+        for block in range(len(row) // LANES):
+            store(row, block, load(message, block))
     else:
         for j in range(len(row)):
             row[j] += shrunk(message[j], batch.shrink)

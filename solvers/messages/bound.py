@@ -68,9 +68,9 @@ def _across(
 ) -> None:
     queued = 0
     for k in range(len(edges)):
-        costs, own = unary[ends[edges[k], side]], duals[k]
+        costs, own, values = unary[ends[edges[k], side]], duals[k], batch.inputs[queued][: batch.labels]
         for i in range(len(costs)):
-            batch.values[i] = shrunk(-own[i], batch.shrink) if costs[i] < np.inf else np.inf
+            values[i] = shrunk(-own[i], batch.shrink) if costs[i] < np.inf else np.inf
         queued = send(batch, queued, edges[k], side, out, rows[k])
     flush(batch, queued, out)
 

@@ -24,7 +24,7 @@ _RANGE = 2**14  # of costs; it leaves float32 three digits for the smallest
 
 
 class Grid:
-    def __init__(self, model: Model, cost: TruncatedConvex, caps: Floats) -> None:
+    def __init__(self, model: Model, cost: TruncatedConvex, unary: Floats, largest: float) -> None:
         assert model.mask is not None
         width, labels = max(model.shape[1], LANES), model.n_labels
         y, x = np.nonzero(model.mask)
@@ -33,7 +33,7 @@ class Grid:
         first, second = model.edges.T
         plane = np.where(y[first] == y[second], ACROSS, DOWN)
 
-        self._scale = 2.0 ** -np.frexp(caps.max())[1]
+        self._scale = 2.0 ** -np.frexp(largest)[1]
         self._tile = make_tile(cost, labels, np.float32)
         self._tile.cost[:] /= (top := self._tile.cost[-1])
         self._planes = rows((_tiles(model), 3, labels), np.float32)
@@ -48,7 +48,7 @@ class Grid:
         self._border = np.zeros((width - LANES + 1, labels), np.float32)  # from the last lane to the first
         self._places = (tile[first] * 3 + plane) * labels * LANES + lane[first]
         pixels = (tile * 3 + UNARY) * labels * LANES + lane
-        _copy(np.minimum(model.unary, caps[:, None]), self._planes.ravel(), pixels, self._scale, True)
+        _copy(unary, self._planes.ravel(), labels, pixels, self._scale, True)
 
     @staticmethod
     def suits(model: Model, caps: Floats) -> bool:
@@ -65,10 +65,10 @@ class Grid:
 
     def load(self, messages: Floats, shares: Floats) -> None:
         self._coefficients[:, SHARE][self._pixels] = shares
-        _copy(messages, self._planes.ravel(), self._places, self._scale, True)
+        _copy(messages, self._planes.ravel(), len(self._other), self._places, self._scale, True)
 
     def save(self, messages: Floats) -> None:
-        _copy(messages, self._planes.ravel(), self._places, 1 / self._scale, False)
+        _copy(messages, self._planes.ravel(), len(self._other), self._places, 1 / self._scale, False)
 
     def sweep(self, step: int) -> None:
         _grid_pass(self._planes, self._coefficients, self._tile, self._carried, self._other, self._border, step)
@@ -113,10 +113,10 @@ def _grid_pass(
 
 
 @kernel
-def _copy(table: Floats, planes: NDArray[Any], places: Ints, scale: float, inward: bool) -> None:
+def _copy(table: Floats, planes: NDArray[Any], labels: int, places: Ints, scale: float, inward: bool) -> None:
     for k in range(len(places)):
         lane = planes[places[k] :]
-        for i in range(table.shape[1]):
+        for i in range(labels):
             if inward:
                 lane[i * LANES] = table[k, i] * scale
             else:

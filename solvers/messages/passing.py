@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rangelab.solvers.adjacency import forest_order
 from rangelab.solvers.arrays import Floats, Ints
 from rangelab.solvers.compiled import kernel
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import check_memory
-from rangelab.solvers.messages.batch import make_batch
+from rangelab.solvers.messages.batch import LANES, make_batch, padded
 from rangelab.solvers.messages.bound import certify, other_ends
-from rangelab.solvers.messages.graph import decode, forest_order, graph_pass, make_schedule
+from rangelab.solvers.messages.graph import decode, graph_pass
 from rangelab.solvers.messages.grid import Grid
+from rangelab.solvers.messages.schedule import make_schedule
 from rangelab.solvers.model import Model
 from rangelab.solvers.run import Run
 
@@ -32,19 +34,19 @@ class Passing:
     def __init__(
         self, model: Model, reweighted: bool = True, duals: Floats | None = None, momentum: float = 0.0
     ) -> None:
-        check_memory(f"Message passing on {model!r}", 8 * model.n_labels * (4 * model.n_edges))
+        check_memory(f"Message passing on {model!r}", 8 * max(model.n_labels, LANES) * (4 * model.n_edges))
         self.model, self._momentum = model, momentum
         order = forest_order(model)
         self.on_forest = order is not None
         self._schedule = make_schedule(model, np.arange(model.n_variables) if order is None else order)
-        level = self._schedule.level[model.edges]
-        self._reversed = np.flatnonzero(level[:, 0] > level[:, 1])
+        positions = np.empty(model.n_variables, np.int64)
+        positions[self._schedule.order] = np.arange(model.n_variables)
+        self._reversed = np.flatnonzero(positions[model.edges[:, 0]] > positions[model.edges[:, 1]])
 
         self._shares = np.ones(model.n_variables)
         if reweighted and not self.on_forest:
-            earlier = np.bincount(model.edges[level < level[:, ::-1]], minlength=model.n_variables)
-            later = np.diff(self._schedule.begins) - earlier
-            self._shares /= np.maximum(np.maximum(earlier, later), 1)
+            edges = np.diff(self._schedule.bounds)  # to earlier and to later variables, by turns
+            self._shares /= np.maximum(edges[::2], edges[1::2]).clip(1)[positions]
 
         # Messages stay finite: a forbidden pair costs more than any allowed labelling, and a label
         # no more than twice what all its edges could make up for.
@@ -52,14 +54,18 @@ class Passing:
         self._batch = make_batch(model, self.forbidden)
         dearest = np.repeat(model.dearest_pairs(self.forbidden), 2)
         self._caps = 2 * np.bincount(model.edges.ravel(), dearest, model.n_variables).astype(np.float64)
-        self._messages = np.zeros((model.n_edges, model.n_labels))
+        self._labels = np.s_[:, : model.n_labels]
+        self._unary = padded(model.n_variables, model.n_labels, np.inf)
+        positive = np.where(self._caps > 0, self._caps, self._caps.max() or 1.0)  # a cap of 0 would hide the best label
+        np.minimum(model.unary, positive[:, None], out=self._unary[self._labels])
+        self._messages = padded(model.n_edges, model.n_labels)
         if duals is not None:
-            self._messages = self._turned(duals, side=0)
+            self._messages[self._labels] = self._turned(duals, side=0)
 
     def iterate(self, iterations: int, expired: Callable[[], bool] = lambda: False) -> None:
         """Pass forward and back so many times, or until `expired`. The last time is always in float64."""
         grid = self._grid if iterations >= _WORTH_A_GRID else None
-        scratch = np.empty((1, self.model.n_labels))
+        scratch = padded(1, self.model.n_labels)
         if grid:
             grid.load(self._messages, self._shares)
         messages = grid.messages if grid else self._messages
@@ -83,17 +89,17 @@ class Passing:
 
     def decode(self) -> Ints:
         labels = np.zeros(self.model.n_variables, np.int64)
-        decode(self._schedule, self._batch, self.model.unary, self._messages, labels)
+        decode(self._schedule, self._batch, self._unary, self._messages, labels)
         return labels
 
     def duals(self) -> Floats:
-        return self._turned(self._messages, side=1)
+        return self._turned(self._messages[self._labels], side=1)
 
     def beliefs(self) -> Floats:
         """Each variable's costs plus the messages to it, less their minimum; infinite where forbidden."""
-        beliefs, unary = np.empty(self.model.unary.shape), self.model.unary
+        beliefs = np.empty_like(self._unary)
         self._sweep(self._messages.copy(), beliefs, 1)
-        beliefs += unary - np.minimum(unary, self._caps[:, None])
+        beliefs = beliefs[self._labels] + (self.model.unary - self._unary[self._labels])
         beliefs -= beliefs.min(axis=1, keepdims=True)
         return np.where(beliefs > self.forbidden / 2, np.inf, beliefs)
 
@@ -107,11 +113,10 @@ class Passing:
         cost = self.model.pairwise
         if self.on_forest or not isinstance(cost, TruncatedConvex) or not Grid.suits(self.model, self._caps):
             return None
-        return Grid(self.model, cost, self._caps)
+        return Grid(self.model, cost, self._unary, self._caps.max())
 
     def _sweep(self, messages: Floats, beliefs: Floats, step: int) -> None:
-        unary = self.model.unary
-        graph_pass(self._schedule, self._batch, unary, self._caps, self._shares, messages, beliefs, step)
+        graph_pass(self._schedule, self._batch, self._unary, self._shares, messages, beliefs, step)
 
     def _turned(self, values: Floats, side: int) -> Floats:
         """Messages sit at an edge's earlier end and duals at its first: carry across those that differ."""

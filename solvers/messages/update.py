@@ -15,6 +15,7 @@ from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.messages.vectors import load, minimum, rows, splat, store
 
 LINEAR, BAND, PARABOLAS = range(3)
+_SPARE_ROWS = 8  # so that the labels can be written in whole squares
 _WIDEST_BAND = 200  # a vector band this wide costs as much as scalar parabolas
 
 
@@ -38,7 +39,7 @@ def make_tile(cost: TruncatedConvex, labels: int, dtype: DTypeLike, *, certifyin
 
     parabolas = reach > _WIDEST_BAND and not certifying and follows(k * k)
     method = LINEAR if follows(k) else PARABOLAS if parabolas else BAND
-    values = rows((labels + 2 * reach,), dtype, np.inf)
+    values = rows((labels + 2 * reach + _SPARE_ROWS,), dtype, np.inf)
     return Tile(method, reach, truncated, values, rows((reach + 1,), dtype), np.empty((2, labels + 1)))
 
 

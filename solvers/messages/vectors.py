@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
@@ -22,7 +23,7 @@ def rows(shape: tuple[int, ...], dtype: DTypeLike, fill: float = 0.0) -> NDArray
     """An array of vectors, each in one cache line."""
     size = math.prod(shape) * BYTES
     raw = np.empty(size + BYTES, np.uint8)
-    array = raw[-raw.ctypes.data % BYTES :][:size].view(dtype).reshape(*shape, -1)
+    array = raw[-raw.ctypes.data % BYTES :][:size].view(dtype).reshape(*shape, BYTES // np.dtype(dtype).itemsize)
     array.fill(fill)
     return array
 
@@ -106,6 +107,40 @@ def shifted(_: Any, vector: Any, entering: Any, upward: Any) -> Any:
         return builder.select(arguments[2], up, down)
 
     return vector(vector, entering, types.boolean), code
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, row: Any) -> Any:
+    """Ask for a vector that will be needed soon."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, into every cache, as data
+
+    return types.void(array, types.int64), code
+
+
+@intrinsic
+def transpose(_: Any, source: Any, first: Any, step: Any, target: Any, to: Any, to_step: Any) -> Any:
+    """Turn a square of vectors of one array into a square of another. Each has a first row, and a step."""
+    lanes = Vector(source.dtype).lanes
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def addresses(array: Any, value: Any, start: Any, stride: Any) -> list[Any]:
+            places = [builder.add(start, builder.mul(stride, stride.type(k))) for k in range(lanes)]
+            return [_address(context, builder, types.void(array), [value, place]) for place in places]
+
+        square = [builder.load(address, align=4) for address in addresses(source, *arguments[:3])]
+        for bit in (1 << k for k in range(lanes.bit_length() - 1)):  # exchange this bit of row and lane
+            halves = [_pattern([lanes * bool(k & bit) + (k & ~bit | own) for k in range(lanes)]) for own in (0, bit)]
+            pairs = [(square[k & ~bit], square[k | bit], halves[bool(k & bit)]) for k in range(lanes)]
+            square = [builder.shuffle_vector(*pair) for pair in pairs]
+        for vector, address in zip(square, addresses(target, *arguments[3:]), strict=True):
+            builder.store(vector, address, align=4)
+
+    return types.void(source, types.int64, types.int64, target, types.int64, types.int64), code
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
