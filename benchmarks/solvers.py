@@ -83,13 +83,7 @@ def range_moves() -> Rows:
 
 
 def messages() -> Rows:
-    problems = (
-        "field linear",
-        "field quadratic",
-        "graph x10 linear",
-        *STEREO[:2],
-        "tsukuba linear, as a graph",
-    )
+    problems = ("field linear", "field quadratic", "graph x10 linear", *STEREO[:2], "tsukuba linear, as a graph")
     for problem in _present(*problems, "teddy linear", "motorcycle linear", "penguin quadratic"):
         trws, bp = measure(problem, "trws-100"), measure(problem, "bp-100")
         yield {
@@ -116,16 +110,8 @@ def relaxation() -> Rows:
 def exact() -> Rows:
     for problem in _present("field linear", "field quadratic", "field x10 linear", *STEREO):
         ours = measure(problem, "exact", time_limit=120)
-        row = {
-            "instance": problem,
-            "status": ours.status,
-            "energy": f"{ours.energy:.8g}",
-            "s": _seconds(ours),
-        }
-        yield row | {
-            "x the time of GCO": _ratio(ours, _gco_expansion(problem)),
-            "MB": f"{ours.megabytes:.0f}",
-        }
+        row = {"instance": problem, "status": ours.status, "energy": f"{ours.energy:.8g}", "s": _seconds(ours)}
+        yield row | {"x the time of GCO": _ratio(ours, _gco_expansion(problem)), "MB": f"{ours.megabytes:.0f}"}
 
 
 def chains() -> Rows:
@@ -142,11 +128,5 @@ def worst_cases() -> Rows:
         for M, length, labels in sizes:
             started = time.process_time()
             worst = rl.worst_case(kind(M), labels, length)
-            row = {
-                "distance": kind.name,
-                "M": M,
-                "L": length,
-                "labels": labels,
-                "worst ratio": f"{worst.ratio:.4f}",
-            }
+            row = {"distance": kind.name, "M": M, "L": length, "labels": labels, "worst ratio": f"{worst.ratio:.4f}"}
             yield row | {"B": f"{worst.bound:.4g}", "s": f"{time.process_time() - started:.2g}"}

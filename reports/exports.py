@@ -22,12 +22,7 @@ _FORMATS = {
     "bad pixels": ("bad pixels", "{:.1%}"),
     "seconds": ("seconds", "{:.3g}"),
 }
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-}
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
 _LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"} | {
     c: f"\\{c}" for c in "&%$#_{}"
 }

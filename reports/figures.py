@@ -84,12 +84,7 @@ def gap_figure(results: pd.DataFrame) -> Figure | None:
     figure, (axes,) = _panels(1)
     for solver, own in list(means.groupby("solver", sort=False))[:_MOST_SERIES]:
         axes.plot(
-            own["seconds"],
-            own["gap"],
-            linestyle="",
-            label=_text(solver),
-            rasterized=len(own) > 500,
-            **_style(solver),
+            own["seconds"], own["gap"], linestyle="", label=_text(solver), rasterized=len(own) > 500, **_style(solver)
         )
     _log_axes(axes, 0.01, "gap to the lower bound, %")
     axes.set_ylim(-0.003, max(2 * means["gap"].max(), 0.02))

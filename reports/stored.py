@@ -45,9 +45,7 @@ def load(folder: str | os.PathLike[str]) -> Stored:
         raise ReportError(f"{path / 'results.csv'} has no rows yet.")
     traces = path / "traces.csv"
     return Stored(
-        results,
-        _read(traces, ("run",), _TRACE) if traces.is_file() else pd.DataFrame(columns=["run", *_TRACE]),
-        path,
+        results, _read(traces, ("run",), _TRACE) if traces.is_file() else pd.DataFrame(columns=["run", *_TRACE]), path
     )
 
 
@@ -65,13 +63,7 @@ def to_csv(table: pd.DataFrame) -> str:
 def _read(path: Path, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pd.DataFrame:
     try:
         types = dict.fromkeys(texts, object) | dict.fromkeys(numbers, float)
-        table = pd.read_csv(
-            path,
-            dtype=types,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], low_memory=False)
     except ValueError as error:
         raise ReportError(f"Cannot read {path}: {error}") from None
     if missing := [name for name in types if name not in table]:

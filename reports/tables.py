@@ -91,16 +91,5 @@ def _summary(runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         table[name] = groups[column].mean().where(groups[column].count() >= answered)
     worst = runs.sort_values(["used", "ratio"], ascending=False).drop_duplicates(keys).set_index(keys)
     table["worst ratio"], table["bound"] = worst["ratio"], worst["bound"]
-    first = [
-        "runs",
-        "energy",
-        "spread",
-        "lower bound",
-        "lp",
-        "optimum",
-        "gap",
-        "lp gap",
-        "worst ratio",
-        "bound",
-    ]
+    first = ["runs", "energy", "spread", "lower bound", "lp", "optimum", "gap", "lp gap", "worst ratio", "bound"]
     return table[[*first, "wins", "ties", *OUTCOMES, "bad pixels", "seconds"]]

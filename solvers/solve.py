@@ -17,11 +17,7 @@ _NOTHING_ALLOWED = "No allowed labelling was found."
 
 
 def solve(
-    model: Model,
-    solver: str | Function = "range-expansion",
-    *,
-    time_limit: float | None = None,
-    **options: Any,
+    model: Model, solver: str | Function = "range-expansion", *, time_limit: float | None = None, **options: Any
 ) -> Result:
     """Minimise the model's energy with a named solver, or with a function from a model to labels.
 

@@ -14,10 +14,7 @@ DIFFER = rl.Tables([[1, 0], [0, 1]])
 TRIANGLE = [(0, 1), (1, 2), (2, 0)]
 
 CASES = {
-    "zero weight": (
-        rl.Model([[0, 3, 9], [9, 9, 0], [0, 3, 9]], [(0, 1), (1, 2)], rl.TruncatedLinear(2), [5, 0]),
-        8,
-    ),
+    "zero weight": (rl.Model([[0, 3, 9], [9, 9, 0], [0, 3, 9]], [(0, 1), (1, 2)], rl.TruncatedLinear(2), [5, 0]), 8),
     "edge twice": (rl.Model([[0, 3], [3, 0]], [(0, 1), (1, 0)], rl.Potts(), 2), 3),
     "tiny": (rl.Model([[0, 3e-7], [1e-7, 0]], [(0, 1)], rl.Potts(), 2e-7), 1e-7),
     "huge": (rl.Model([[0, 3e11], [1e11, 0]], [(0, 1)], rl.Potts(), 2e11), 1e11),

@@ -33,12 +33,7 @@ def worst_case(
         verdict.save(proof)
     facts = {"ratio": round(worst.ratio, 8), "bound": worst.bound, "interval": worst.interval}
     show(
-        facts
-        | {
-            "instance": repr(worst.model),
-            "solver_ratio": round(verdict.ratio, 8),
-            "verdict": verdict.outcome,
-        },
+        facts | {"instance": repr(worst.model), "solver_ratio": round(verdict.ratio, 8), "verdict": verdict.outcome},
         as_json,
     )
     leave(verdict.outcome)

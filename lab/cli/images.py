@@ -6,17 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rangelab.atomic import check_outputs
-from rangelab.cli.outcome import (
-    AsJson,
-    Cap,
-    Distance,
-    Interval,
-    Iterations,
-    Proof,
-    Request,
-    Solver,
-    TimeLimit,
-)
+from rangelab.cli.outcome import AsJson, Cap, Distance, Interval, Iterations, Proof, Request, Solver, TimeLimit
 from rangelab.extras import require
 from rangelab.solvers.errors import InputError
 from rangelab.solvers.result import Result
@@ -58,27 +48,13 @@ def stereo(
     request = Request(solver, time_limit, interval, iterations, proof, as_json, "exact", tolerance=1e-4)
     out = _checked_picture(out or Path("disparity.png"), proof, [left, right, truth])
     files: dict[str, Any] = {"left": left, "right": right} | ({"truth": truth} if truth else {})
-    settings = {
-        "distance": distance,
-        "M": cap_on_distance,
-        "weight": weight,
-        "cap": cap,
-        "contrast": contrast,
-    }
-    settings |= {
-        "contrast_threshold": contrast_threshold,
-        "labels": labels,
-        "scale": scale,
-        "truth_scale": truth_scale,
-    }
+    settings = {"distance": distance, "M": cap_on_distance, "weight": weight, "cap": cap, "contrast": contrast}
+    settings |= {"contrast_threshold": contrast_threshold, "labels": labels, "scale": scale, "truth_scale": truth_scale}
     if (left or right) if example else not (left and right):
         raise InputError("Give the LEFT and RIGHT views, or --example.")
     if example:
         pair = require("skimage.data", "images", "The example").stereo_motorcycle()
-        files, scale = (
-            dict(zip(("left", "right", "truth"), pair, strict=True)),
-            0.5 if scale is None else scale,
-        )
+        files, scale = (dict(zip(("left", "right", "truth"), pair, strict=True)), 0.5 if scale is None else scale)
         settings |= {"labels": labels or max(round(64 * scale), 2), "scale": scale, "truth_scale": 1}
         settings["weight"] = 8 if weight is None else weight
     instance = _built(Stereo, settings, crop, files)

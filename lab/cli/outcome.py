@@ -62,21 +62,11 @@ class Request:
         if self.proof:
             verdict.save(self.proof)
         lower = min(
-            max(verdict.lower_bound, -math.inf if result.lower_bound is None else result.lower_bound),
-            result.energy,
+            max(verdict.lower_bound, -math.inf if result.lower_bound is None else result.lower_bound), result.energy
         )
-        facts = {
-            "solver": result.solver,
-            "status": result.status,
-            "energy": result.energy,
-            "lower_bound": lower,
-        }
+        facts = {"solver": result.solver, "status": result.status, "energy": result.energy, "lower_bound": lower}
         facts |= {"ratio": 1.0 if result.status == "optimal" else verdict.ratio, "bound": verdict.bound}
-        facts |= {
-            "verdict": verdict.outcome,
-            "seconds": round(result.seconds, 4),
-            "note": result.note or None,
-        }
+        facts |= {"verdict": verdict.outcome, "seconds": round(result.seconds, 4), "note": result.note or None}
         show(facts | more, self.as_json)
         if verdict.outcome in ("violated", "undecided"):
             print(verdict, file=sys.stderr)

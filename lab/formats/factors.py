@@ -46,9 +46,7 @@ def assemble(factors: Factors) -> Model:
     size = counts[first[single], None]
     stride = np.where(second[single, None] == NONE, 1, size + 1)  # a variable named twice reads the diagonal
     np.add.at(
-        unary,
-        first[single],
-        weights[single, None] * costs[starts[single, None] + np.minimum(every, size - 1) * stride],
+        unary, first[single], weights[single, None] * costs[starts[single, None] + np.minimum(every, size - 1) * stride]
     )
 
     paired = (second != NONE) & (second != first)

@@ -31,16 +31,7 @@ def read_opengm(path: Path) -> Model:
             return assemble(_factors(file["gm" if "gm" in groups else groups[0]]))
     except InputError:
         raise
-    except (
-        OSError,
-        KeyError,
-        IndexError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-        OverflowError,
-        AttributeError,
-    ) as error:
+    except (OSError, KeyError, IndexError, TypeError, ValueError, RuntimeError, OverflowError, AttributeError) as error:
         raise InputError(f"it is not an OpenGM file, or is damaged: {error}") from None
 
 

@@ -3,16 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from rangelab.images.pixels import (
-    Bytes,
-    Crop,
-    Source,
-    Window,
-    check_same_size,
-    read_colours,
-    read_samples,
-    split_alpha,
-)
+from rangelab.images.pixels import Bytes, Crop, Source, Window, check_same_size, read_colours, read_samples, split_alpha
 from rangelab.solvers.costs import Tables, TruncatedConvex, TruncatedQuadratic
 from rangelab.solvers.errors import InputError, check_memory
 from rangelab.solvers.model import Model

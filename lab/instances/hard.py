@@ -38,12 +38,7 @@ def check_trap(M: int, interval: int | None) -> int:
 
 
 def sparse(
-    cost: TruncatedConvex,
-    seed: int,
-    variables: int = 6,
-    labels: int = 10,
-    interval: int | None = None,
-    parts: int = 1,
+    cost: TruncatedConvex, seed: int, variables: int = 6, labels: int = 10, interval: int | None = None, parts: int = 1
 ) -> Instance:
     """`parts` separate small graphs, with about three cheap labels for each variable and a random start."""
     check_memory(f"{parts} graphs of {variables} variables", 40 * parts * variables * (labels + variables))

@@ -123,10 +123,7 @@ def _methods(blocks: list[Table], folder: Path) -> list[tuple[Method, list[str]]
             block = spelled(block, _SOLVER_KEYS)
             if "name" not in block:
                 raise InputError("The key name is missing.")
-            only, checks = (
-                [str(name) for name in _listed(block.pop("only", []))],
-                _checks(block.pop("checks", None)),
-            )
+            only, checks = ([str(name) for name in _listed(block.pop("only", []))], _checks(block.pop("checks", None)))
             label, sources = block.pop("label", None), dict[str, tuple[Input, ...]]()
             for options, axes in _expand(block):
                 name, factor = str(options.pop("name")).strip(), options.pop("factor", None)
@@ -144,11 +141,7 @@ def _methods(blocks: list[Table], folder: Path) -> list[tuple[Method, list[str]]
                 columns = {"solver": str(label or name), **axis_columns(axes, "solver_")}
                 found.append((Method(name, options, factor, checks, folder, sources.get(name, ()), columns), only))
     described = [
-        (
-            m.columns["solver"],
-            m.options | {"name": m.name, "factor": m.factor, "checks": m.checks},
-            {*m.options},
-        )
+        (m.columns["solver"], m.options | {"name": m.name, "factor": m.factor, "checks": m.checks}, {*m.options})
         for m, _ in found
     ]
     for variant, (method, _) in zip(distinct_names(described), found, strict=True):

@@ -26,18 +26,10 @@ Name = str | os.PathLike[str]
 
 
 def run_sweep(
-    config: Name,
-    out: Name | None,
-    workers: int | None,
-    scheduler: str | None,
-    retry_failed: bool,
-    quiet: bool,
+    config: Name, out: Name | None, workers: int | None, scheduler: str | None, retry_failed: bool, quiet: bool
 ) -> pd.DataFrame:
     workers = _cores() if workers is None else check_count("jobs", workers, most=1024)
-    plan, say = (
-        read_plan(config),
-        Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True),
-    )
+    plan, say = (read_plan(config), Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True))
     path = Path("runs", plan.name) if out is None else Path(out)
     with open_folder(path, plan.name, plan.text, scheduler) as folder:
         missing = _missing(plan.jobs, folder.statuses(), retry_failed)

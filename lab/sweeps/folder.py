@@ -17,11 +17,7 @@ from rangelab.solvers.errors import InputError
 from rangelab.sweeps.tasks import Failure, Job, Outcome, code_version
 
 FOLDER_FORMAT = 1
-_PLACES = {
-    "proof": "proofs/{run}.npz",
-    "picture": "pictures/{run}.png",
-    "truth_picture": "pictures/{problem}.png",
-}
+_PLACES = {"proof": "proofs/{run}.npz", "picture": "pictures/{run}.png", "truth_picture": "pictures/{problem}.png"}
 _LIBRARIES = ("numpy", "scipy", "numba", "highspy", "cvxpy", "PyMaxflow", "pandas", "pillow")
 
 
@@ -61,11 +57,7 @@ def open_folder(path: Path, name: str, config: str, scheduler: str | None) -> It
         with filelock.FileLock(path / ".lock", timeout=0):
             earlier = read_record(path).get("history", [])
             now = {"config": config, "rangelab": code_version(), "scheduler": scheduler, **_machine()}
-            record = {
-                "format": FOLDER_FORMAT,
-                "name": name,
-                "history": [*(e for e in earlier if e != now), now],
-            }
+            record = {"format": FOLDER_FORMAT, "name": name, "history": [*(e for e in earlier if e != now), now]}
             write_files(path, {"sweep.json": json.dumps(record, indent=2).encode()})
             with closing(sqlite3.connect(path / "runs.sqlite", isolation_level=None)) as database:
                 # With one writer, a write-ahead log needs no shared memory, so it works on network disks.

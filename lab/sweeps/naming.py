@@ -5,28 +5,8 @@ from typing import Any
 
 COLUMNS = (
     *("instance", "setting", "kind", "seed", "solver", "variant", "status", "energy", "lower_bound", "ratio"),
-    *(
-        "bound",
-        "verdict",
-        "seconds",
-        "reason",
-        "checks",
-        "ceiling",
-        "floor",
-        "own_bound",
-        "lp_value",
-        "optimum",
-    ),
-    *(
-        "integrality_gap",
-        "fractional_share",
-        "worst_ratio",
-        "distance",
-        "M",
-        "labels",
-        "interval",
-        "bad_pixels",
-    ),
+    *("bound", "verdict", "seconds", "reason", "checks", "ceiling", "floor", "own_bound", "lp_value", "optimum"),
+    *("integrality_gap", "fractional_share", "worst_ratio", "distance", "M", "labels", "interval", "bad_pixels"),
     *("proof", "replay", "picture", "truth_picture", "run"),
 )
 
@@ -41,12 +21,7 @@ def distinct_names(entries: list[tuple[str, dict[str, Any], set[str]]]) -> list[
         for name, group in namesakes.items()
     }
     return [
-        " ".join(
-            [
-                name,
-                *(_shown(k, v) for k, v in settings.items() if v is not None and k in always | varying[name]),
-            ]
-        )
+        " ".join([name, *(_shown(k, v) for k, v in settings.items() if v is not None and k in always | varying[name])])
         for name, settings, always in entries
     ]
 

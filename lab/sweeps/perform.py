@@ -39,11 +39,7 @@ class Performer:
         except Unsupported as refusal:
             return Outcome({"status": "skipped", "reason": str(refusal), **_facts(instance, evidence)}, [], {})
         row: dict[str, Any] = {"status": result.status, "energy": result.energy, "own_bound": result.lower_bound}
-        row |= {
-            "seconds": result.seconds,
-            "excess": evidence.model.energy(result.labels),
-            "reason": result.note,
-        }
+        row |= {"seconds": result.seconds, "excess": evidence.model.energy(result.labels), "reason": result.note}
         files = _pictures(instance, result)
         try:
             verdict = self._verify(job, instance, evidence, result)
@@ -81,10 +77,7 @@ class Performer:
 
     def _solve(self, job: Job, instance: Instance) -> Result:
         method, limit = job.method, job.limits.time
-        brought = {
-            "start": None if instance.start is None else instance.start.copy(),
-            "interval": instance.interval,
-        }
+        brought = {"start": None if instance.start is None else instance.start.copy(), "interval": instance.interval}
         brought = {name: value for name, value in brought.items() if value is not None}
         overdue = f"Ended at the time limit of {limit:g} s, with no answer."
         if declared := SOLVERS.get(method.name):

@@ -63,7 +63,5 @@ def fixed_point(case: Case) -> Check:
             detail = f"interval [{low}, {high}] gains {gain.value:.6g}"
             return Check("violated", -gain.value, detail, model.unflatten(gain.labels))
     return Check(
-        "holds",
-        0.0,
-        f"none of {total} intervals gains ({by_flow} by checked flows, {len(waiting)} cut afresh)",
+        "holds", 0.0, f"none of {total} intervals gains ({by_flow} by checked flows, {len(waiting)} cut afresh)"
     )

@@ -42,11 +42,7 @@ def save_proof(verdict: Verdict, path: str | os.PathLike[str]) -> None:
         arrays["reported"] = [result.energy, -math.inf if result.lower_bound is None else result.lower_bound]
         arrays["status"] = result.status
     with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(
-            file,
-            **model_arrays(model),
-            **{name: value for name, value in arrays.items() if value is not None},
-        )
+        np.savez(file, **model_arrays(model), **{name: value for name, value in arrays.items() if value is not None})
 
 
 def replay(path: str | os.PathLike[str], time_limit: float = 120) -> Verdict:

@@ -64,9 +64,7 @@ def rounding(case: Case) -> Check:
     limit = bound(model.convex, case.length) * relaxed.relaxed_energy * (1 + TOLERANCE)
     detail = f"mean {mean:.6g} ± {error:.2g} above the floor (99.9%, {_DRAWS} draws); the limit is {limit:.6g}"
     return Check(
-        "holds" if mean + error <= limit else "violated" if mean - error > limit else "undecided",
-        limit - mean,
-        detail,
+        "holds" if mean + error <= limit else "violated" if mean - error > limit else "undecided", limit - mean, detail
     )
 
 

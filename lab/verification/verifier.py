@@ -95,11 +95,7 @@ def check_names(checks: Sequence[str]) -> tuple[str, ...]:
 
 
 def _claim(
-    model: Model,
-    result: Result | None,
-    interval: int | str | None,
-    factor: float | None,
-    checks: Sequence[str] | None,
+    model: Model, result: Result | None, interval: int | str | None, factor: float | None, checks: Sequence[str] | None
 ) -> Claim:
     claim = result.claim if result else Claim()
     names = claim.checks if checks is None else check_names(checks)

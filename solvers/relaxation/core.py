@@ -78,10 +78,7 @@ class Core:
         piece = np.full(len(self._inside), -1)
         count, piece[variables] = connected_components(self._joined[variables][:, variables], directed=False)
         edges = np.flatnonzero(self._inside[ends[:, 0]] | self._inside[ends[:, 1]])
-        groups = (
-            _split(variables, piece[variables], count),
-            _split(edges, piece[ends[edges]].max(axis=1), count),
-        )
+        groups = (_split(variables, piece[variables], count), _split(edges, piece[ends[edges]].max(axis=1), count))
         return sorted(zip(*groups, strict=True), key=lambda pair: len(pair[0]))
 
     def _report(self, solved: list[tuple[Piece, Answer]], integral: bool) -> None:

@@ -80,14 +80,7 @@ def load(programme: Programme) -> highspy.Highs:
     highs.HandleUserInterrupt = True
     forbidden = np.isinf(costs)
     highs.passModel(
-        *(
-            len(costs),
-            len(totals),
-            matrix.nnz,
-            highspy.MatrixFormat.kColwise,
-            highspy.ObjSense.kMinimize,
-            0.0,
-        ),
+        *(len(costs), len(totals), matrix.nnz, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
         *(np.where(forbidden, 0, costs), np.zeros(len(costs)), np.where(forbidden, 0, np.inf)),
         *(totals, totals, matrix.indptr, matrix.indices, matrix.data, np.arange(len(costs)) < integers),
     )

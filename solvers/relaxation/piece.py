@@ -52,11 +52,7 @@ class Piece:
     def solve(self, minimise: Minimiser, seconds: float, allowance: float) -> Answer:
         slack = self.slack
         masses = one_hot(slack.labels[self.variables], slack.model.n_labels)
-        cost, duals, nobody = (
-            float(slack.paid[self.edges].sum()),
-            slack.first[self.edges],
-            np.empty(0, np.int64),
-        )
+        cost, duals, nobody = (float(slack.paid[self.edges].sum()), slack.first[self.edges], np.empty(0, np.int64))
         polytope, relaxed = self._solved(np.minimum(self._ranks, self._kept), self._least, minimise, seconds)
         if relaxed.duals is not None:
             duals[self._inner] += polytope.duals(relaxed.duals)

@@ -42,12 +42,7 @@ class Polytope:
         n, pairs = len(self.groups), self.singles + np.arange(self.pairs)
         first_rows, second_rows = self._end_starts[:, edge]
         rows = [_runs(self.counts)[0], first_rows + i, second_rows + k, n + np.arange(len(ends))]
-        places = [
-            np.arange(self.singles),
-            pairs,
-            pairs,
-            self.single_starts[self.edges.T.ravel()[ends]] + group,
-        ]
+        places = [np.arange(self.singles), pairs, pairs, self.single_starts[self.edges.T.ravel()[ends]] + group]
         entries = np.repeat([1.0, -1.0], [self.singles + 2 * self.pairs, len(ends)])
         return Programme(
             np.concatenate([single_costs, pair_costs]),
@@ -81,14 +76,7 @@ class Polytope:
 
 @kernel
 def _least(
-    tables: Floats,
-    first: Floats,
-    second: Floats,
-    groups: Ints,
-    counts: Ints,
-    ends: Ints,
-    starts: Ints,
-    out: Floats,
+    tables: Floats, first: Floats, second: Floats, groups: Ints, counts: Ints, ends: Ints, starts: Ints, out: Floats
 ) -> None:
     for e in range(len(tables)):
         rows, columns = groups[ends[e, 0]], groups[ends[e, 1]]

@@ -33,11 +33,7 @@ def relaxation(model: Model) -> cp.Problem:
 
 
 def lp(
-    run: Run,
-    rounding: str | None = None,
-    interval: int | str | None = None,
-    draws: int = DRAWS,
-    seed: int = 0,
+    run: Run, rounding: str | None = None, interval: int | str | None = None, draws: int = DRAWS, seed: int = 0
 ) -> bool:
     model = run.model
     n, e, h = model.n_variables, model.n_edges, model.n_labels
