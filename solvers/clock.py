@@ -1,18 +1,16 @@
 """The clock of time limits and timings, and a way to stop compiled code by it."""
 
-import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
 class Clock:
-    """Seconds, less those spent compiling or importing: a first run gets as much time as any other."""
+    """Seconds, less those spent compiling: a first run gets as much time as any other."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -35,21 +33,12 @@ class Clock:
             self._pauses -= 1
             self._offset = time.perf_counter() - self._paused_at
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        self.pause()
-        try:
-            yield
-        finally:
-            self.resume()
-
 
 CLOCK = Clock()
 
 
-def interruptibly(work: Callable[[], T], stop: Callable[[], object], seconds: float = math.inf) -> T:
-    """Do `work` in a thread, so that this one hears Ctrl-C. Call `stop` then, or after so many seconds."""
-    deadline = CLOCK.now() + seconds
+def interruptibly(work: Callable[[], T], stop: Callable[[], object], deadline: float) -> T:
+    """Do `work` in a thread, so that this one hears Ctrl-C. Call `stop` then, or at the deadline."""
     outcome: Future[T] = Future()
 
     def perform() -> None:

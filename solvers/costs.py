@@ -132,14 +132,15 @@ DISTANCES = ("linear", "quadratic", "potts", "huber")
 
 def named_cost(distance: str, M: float | None = None, delta: float = 2) -> TruncatedConvex:
     """The cost that a command line, a config or a file names. Without M nothing is truncated."""
-    if check_choice("distance", distance.strip().lower(), DISTANCES) == "potts":
+    name = check_choice("distance", distance.strip().lower(), DISTANCES)
+    if name == "potts":
         if M not in (None, 1):
             raise InputError(f"The Potts distance has M = 1; got M = {M!r}.")
         return Potts()
-    if distance.strip().lower() == "huber":
+    if name == "huber":
         check_positive("delta", delta)
         return TruncatedConvex(lambda x: min(x, delta) * (x - min(x, delta) / 2), np.inf if M is None else M)
-    kind = TruncatedLinear if distance.strip().lower() == "linear" else TruncatedQuadratic
+    kind = TruncatedLinear if name == "linear" else TruncatedQuadratic
     return kind(np.inf if M is None else M)
 
 

@@ -38,8 +38,17 @@ class Run:
         return max(self.time_limit - self.seconds, 0.0)
 
     @property
+    def deadline(self) -> float:
+        return self._started + self.time_limit
+
+    @property
     def expired(self) -> bool:
-        return self.seconds >= self.time_limit
+        return CLOCK.now() >= self.deadline
+
+    @property
+    def lower(self) -> float:
+        """The best bound, which is 0 before any is offered."""
+        return self.lower_bound or 0.0
 
     @property
     def proved(self) -> bool:
@@ -52,7 +61,7 @@ class Run:
 
     def within(self, share: float) -> bool:
         """Whether the best labelling is proved to be within this share of the optimum."""
-        return self.proved or (self.lower_bound or 0) >= self.energy * (1 - share)
+        return self.proved or self.lower >= self.energy * (1 - share)
 
     @property
     def lp_at_most(self) -> float:

@@ -23,10 +23,6 @@ class Evidence(Run):
         self.ceilings: dict[int, Evidence] = {}  # by interval length
         self._stage = 0
 
-    @property
-    def lower(self) -> float:
-        return self.lower_bound or 0.0
-
     def allow(self, seconds: float) -> None:
         self.time_limit = self.seconds + seconds
 
@@ -48,7 +44,7 @@ class Evidence(Run):
     def settle(self, decided: Callable[[], bool], hardest: int = 3) -> None:
         """Try harder until `decided`: 2 is the LP, and 3 the integer programme."""
         if self._stage < 2 and not decided():
-            finished, _ = narrow(self, lambda: decided() or self.lp_bracket <= OPTIMALITY)
+            finished = narrow(self, lambda: decided() or self.lp_bracket <= OPTIMALITY)
             if finished and not decided():
                 self._stage = 2
         if self._stage < 3 <= hardest and not (decided() or self.proved or self.expired) and exact(self):

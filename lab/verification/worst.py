@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from rangelab.solvers.arrays import Floats, Ints, as_costs
+from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import InputError, TooLarge, check_count, check_positive
 from rangelab.solvers.guarantees import bound, interval_length
@@ -70,7 +71,7 @@ def worst_case(
     edges = np.argwhere(np.triu(pairs, 1) if symmetric else pairs ^ np.eye(h * h, dtype=bool))
     fixed, best = np.divmod(np.arange(h * h), h)
 
-    solution = minimise(_programme(cost.truncated(h), moves, edges, fixed, best), time_limit)
+    solution = minimise(_programme(cost.truncated(h), moves, edges, fixed, best), CLOCK.now() + time_limit)
     if not solution.finished or solution.values is None:
         raise TooLarge(f"The worst case for {h} labels was not found within {time_limit:g} s.")
     ratio = h * h / solution.cost if solution.cost > 0 else math.inf

@@ -12,7 +12,6 @@ import highspy
 import numpy as np
 
 from rangelab.solvers.arrays import Floats
-from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.relaxation.highs import Solution, load, run_until
 from rangelab.solvers.relaxation.polytope import Polytope
 
@@ -20,14 +19,14 @@ MOST_BRANCHES = 150
 _WIDEST_RANGE = 1e6  # of costs; past it HiGHS's absolute tolerances need the care that `minimise` takes
 
 
-def branch(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float) -> Solution | None:
+def branch(polytope: Polytope, singles: Floats, pairs: Floats, deadline: float) -> Solution | None:
     """The best whole-number point, or None if a few branches do not prove one."""
     programme = polytope.programme(singles, pairs)
     positive = programme.costs[(programme.costs > 0) & (programme.costs < math.inf)]
     if not positive.size or positive.max() > _WIDEST_RANGE * (unit := float(np.median(positive)) / 16):
         return None
     highs = load(programme._replace(costs=programme.costs / unit, settings={"presolve": "off"}))
-    columns, deadline = np.arange(len(singles)), CLOCK.now() + seconds
+    columns = np.arange(len(singles))
     waiting = [(0.0, 0, np.where(singles < math.inf, math.inf, 0))]  # a bound, a number, and the columns' limits
     best = Solution(True, bound=math.inf)
     for number in range(1, 2 * MOST_BRANCHES):

@@ -1,6 +1,5 @@
 """The optimum, proved by the cheapest means that fits the model."""
 
-import math
 from contextlib import suppress
 from functools import partial
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from rangelab.solvers.adjacency import forest_order
 from rangelab.solvers.arrays import Floats
-from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import TooLarge
 from rangelab.solvers.exact.branching import branch
@@ -41,25 +39,14 @@ def exact(run: Run, tolerance: float = OPTIMALITY) -> bool:
                 return True
 
     settled = partial(run.within, tolerance)
-    energy = math.inf
-    while True:
-        _, core = narrow(run, settled, tolerance)
-        if core and not settled() and not run.expired:
-            with suppress(TooLarge):
-                core.close(_integral, settled)
-        if settled() or run.expired or not run.energy < energy / 2:
-            break
-        energy = run.energy  # rounding left a gap; a better labelling lets the large costs be capped
+    narrow(run, settled, tolerance, _integral)
     if run.proved and run.bound_source and model.whole:  # no energy lies between the bound and this one
         run.offer_bound(run.energy, run.bound_source)
     return settled()
 
 
-def _integral(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float) -> Solution:
-    deadline = CLOCK.now() + seconds
-    if solution := eliminate(polytope, singles, pairs) or branch(polytope, singles, pairs, seconds):
+def _integral(polytope: Polytope, singles: Floats, pairs: Floats, deadline: float) -> Solution:
+    if solution := eliminate(polytope, singles, pairs) or branch(polytope, singles, pairs, deadline):
         return solution
     programme = polytope.programme(singles, pairs)._replace(integers=polytope.singles)
-    return minimise(
-        programme if np.isinf(pairs).any() else programme._replace(settings=_PROOF_ONLY), deadline - CLOCK.now()
-    )
+    return minimise(programme if np.isinf(pairs).any() else programme._replace(settings=_PROOF_ONLY), deadline)

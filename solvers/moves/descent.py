@@ -98,7 +98,7 @@ def descend(
 
 
 def _stoppably(work: Callable[[], object], run: Run, state: State) -> bool:
-    return not run.expired and bool(interruptibly(work, lambda: state.net.search["stop"].fill(True), run.remaining))
+    return not run.expired and bool(interruptibly(work, lambda: state.net.search["stop"].fill(True), run.deadline))
 
 
 def _warm_up(run: Run, state: State) -> None:

@@ -23,8 +23,8 @@ _FARTHEST = 12  # rings added at a time, at most
 _TIED = 0.1  # a lead over the second label below this share of the usual one is a tie
 
 
-def relaxed(polytope: Polytope, singles: Floats, pairs: Floats, seconds: float) -> Solution:
-    return minimise(polytope.programme(singles, pairs)._replace(settings={"presolve": "off"}), seconds)
+def relaxed(polytope: Polytope, singles: Floats, pairs: Floats, deadline: float) -> Solution:
+    return minimise(polytope.programme(singles, pairs)._replace(settings={"presolve": "off"}), deadline)
 
 
 class Core:
@@ -65,9 +65,9 @@ class Core:
 
     def _solve(self, variables: Ints, edges: Ints, minimiser: Minimiser, bracket: bool) -> tuple[Piece, Answer]:
         piece = Piece(self.slack, variables, edges, self._kept[variables])
-        answer = piece.solve(minimiser, self.run.remaining, self._allowance / (4 * len(self.slack.paid)))
+        answer = piece.solve(minimiser, self.run.deadline, self._allowance / (4 * len(self.slack.paid)))
         if bracket and len(answer.short_of_labels):
-            point = piece.restricted(minimiser, self.run.remaining)
+            point = piece.restricted(minimiser, self.run.deadline)
             if point and point[1] < answer.cost:
                 answer = answer._replace(masses=point[0], cost=point[1])
         return piece, answer

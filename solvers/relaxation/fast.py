@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rangelab.solvers.arrays import Floats, one_hot
+from rangelab.solvers.arrays import one_hot
 from rangelab.solvers.errors import TooLarge
 from rangelab.solvers.messages.passing import MOMENTUM, Passing
 from rangelab.solvers.messages.solvers import stretches
-from rangelab.solvers.model import Model
 from rangelab.solvers.moves.descent import alpha_expansion
 from rangelab.solvers.relaxation.capping import capped
 from rangelab.solvers.relaxation.core import Core, relaxed
+from rangelab.solvers.relaxation.piece import Minimiser
 from rangelab.solvers.relaxation.rounding import DRAWS, offer_roundings, rounding_length
 from rangelab.solvers.relaxation.slack import Slack
 from rangelab.solvers.run import OPTIMALITY, Run
@@ -30,7 +30,7 @@ def lp_fast(
     seed: int = 0,
 ) -> bool:
     length = rounding_length(run.model, rounding, interval)
-    finished, _ = narrow(run, lambda: run.lp_bracket <= tolerance, tolerance)
+    finished = narrow(run, lambda: run.lp_bracket <= tolerance, tolerance)
     decoded = run.labels
     assert decoded is not None
     if run.energy < np.inf:
@@ -43,43 +43,49 @@ def lp_fast(
     return finished
 
 
-def narrow(run: Run, settled: Callable[[], bool], tolerance: float = 0.0) -> tuple[bool, Core | None]:
-    """Narrow the run's bracket on the LP until `settled`, or as far as it goes.
+def narrow(run: Run, settled: Callable[[], bool], tolerance: float = 0.0, integral: Minimiser | None = None) -> bool:
+    """Narrow the run's bracket on the LP until `settled`, or as far as it goes. False if time or memory ran out.
 
-    `tolerance` is the width at which that is expected.
-    Returns whether that happened in time, and the core if one was needed.
+    `tolerance` is the width at which that is expected. With `integral`, the core is then solved in whole numbers.
     """
-    return _narrow(run, run.model, run.duals, settled, tolerance)
+    model, duals = run.model, run.duals
+
+    def over() -> bool:
+        return settled() or capped(model, run.energy) is not model
+
+    while True:
+        finished = _attempt(run, Passing(model, duals=duals, momentum=MOMENTUM), over, tolerance, integral)
+        if settled() or (lighter := capped(model, run.energy)) is model:
+            return settled() or finished
+        if run.expired:
+            return False
+        model, duals = lighter, None  # a better labelling has let the large costs be lowered
 
 
-def _narrow(
-    run: Run, model: Model, duals: Floats | None, settled: Callable[[], bool], tolerance: float
-) -> tuple[bool, Core | None]:
-    passing = Passing(model, duals=duals, momentum=MOMENTUM)
+def _attempt(
+    run: Run, passing: Passing, over: Callable[[], bool], tolerance: float, integral: Minimiser | None
+) -> bool:
     done = 0
     for done in stretches(passing, run, _MOST_ITERATIONS):
         before = run.dual_bound
         passing.report(run)
-        if not settled() and (lighter := capped(model, run.energy)) is not model:
-            return _narrow(run, lighter, None, settled, tolerance)
-        if settled() or passing.on_forest or model.n_labels == 1:
-            return True, None
+        if over() or passing.on_forest or run.model.n_labels == 1:
+            return True
         if done >= _FEWEST_ITERATIONS and run.dual_bound - before <= max(_STALLED, tolerance / 4) * abs(before):
             break
     if run.expired:
-        return False, None
+        return False
     passing.hold_back(_HELD_BACK)
     passing.iterate(min(max(done // 4, 20), 100), lambda: run.expired)
     run.offer(passing.decode())
     try:
-        if run.dual_bound < np.inf and not settled():
+        if run.dual_bound < np.inf and not over():
             alpha_expansion(run, start=run.labels)
-        if settled() or run.expired:
-            return settled(), None
-        if (lighter := capped(model, run.energy)) is not model:
-            return _narrow(run, lighter, None, settled, tolerance)
+        if run.expired or over():
+            return not run.expired
         core = Core(run, Slack(passing))
-        del passing
-        return core.close(relaxed, settled, bracket=tolerance > _STALLED), core
+        del passing  # the core needs the memory
+        finished = core.close(relaxed, over, bracket=tolerance > _STALLED)
+        return finished if integral is None or run.expired or over() else core.close(integral, over)
     except TooLarge:
-        return False, None
+        return False

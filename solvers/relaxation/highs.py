@@ -36,13 +36,12 @@ class Solution(NamedTuple):
     bound: float = 0.0  # on the word of HiGHS's branch and bound
 
 
-def minimise(programme: Programme, seconds: float) -> Solution:
-    """Solve a programme that has no negative cost.
+def minimise(programme: Programme, deadline: float) -> Solution:
+    """Solve a programme that has no negative cost, by a deadline on the clock.
 
     HiGHS's tolerances are absolute, so costs are given in a unit near those that the answer pays, and
     far larger ones are capped. Capping only relaxes, and it is harmless once no capped column is used.
     """
-    deadline = CLOCK.now() + seconds
     costs = programme.costs
     forbidden = np.isinf(costs)
     positive = costs[(costs > 0) & ~forbidden]

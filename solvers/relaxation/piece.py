@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rangelab.solvers.arrays import Floats, Ints, one_hot
+from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.relaxation.highs import Solution
 from rangelab.solvers.relaxation.polytope import ABSENT, Polytope
 from rangelab.solvers.relaxation.slack import Slack
 
-Minimiser = Callable[[Polytope, Floats, Floats, float], Solution]  # single costs, pair costs, seconds
+Minimiser = Callable[[Polytope, Floats, Floats, float], Solution]  # single costs, pair costs, deadline
 
 
 class Answer(NamedTuple):
@@ -49,11 +50,11 @@ class Piece:
             self._least.append(np.maximum(slack.least(edges[boundary], side), 0))
             self._fixed.append(slack.costs(edges[boundary, None], *((outside, every) if side else (every, outside))))
 
-    def solve(self, minimise: Minimiser, seconds: float, allowance: float) -> Answer:
+    def solve(self, minimise: Minimiser, deadline: float, allowance: float) -> Answer:
         slack = self.slack
         masses = one_hot(slack.labels[self.variables], slack.model.n_labels)
         cost, duals, nobody = (float(slack.paid[self.edges].sum()), slack.first[self.edges], np.empty(0, np.int64))
-        polytope, relaxed = self._solved(np.minimum(self._ranks, self._kept), self._least, minimise, seconds)
+        polytope, relaxed = self._solved(np.minimum(self._ranks, self._kept), self._least, minimise, deadline)
         if relaxed.duals is not None:
             duals[self._inner] += polytope.duals(relaxed.duals)
             duals[self._boundary[0]] += np.where(self._least[0] < np.inf, self._least[0], 0)
@@ -75,19 +76,21 @@ class Piece:
         bound = max(relaxed.bound, relaxed.cost if relaxed.finished and relaxed.duals is not None else 0)
         return Answer(bound, duals, masses, cost, self.variables[short], np.concatenate(pulled), relaxed.finished)
 
-    def restricted(self, minimise: Minimiser, seconds: float) -> tuple[Floats, float] | None:
+    def restricted(self, minimise: Minimiser, deadline: float) -> tuple[Floats, float] | None:
         """The best point on the kept labels alone, with all outside held still."""
         groups = np.where(self._ranks < self._kept, self._ranks, ABSENT)
-        polytope, solution = self._solved(groups, self._fixed, minimise, seconds)
+        polytope, solution = self._solved(groups, self._fixed, minimise, deadline)
         return None if solution.values is None else (polytope.masses(solution.values), solution.cost)
 
     def _solved(
-        self, groups: Ints, boundary_costs: list[Floats], minimise: Minimiser, seconds: float
+        self, groups: Ints, boundary_costs: list[Floats], minimise: Minimiser, deadline: float
     ) -> tuple[Polytope, Solution]:
         slack, inner = self.slack, self.edges[self._inner]
         unary = np.zeros(groups.shape)
         for side, costs in enumerate(boundary_costs):
             np.add.at(unary, self._ends[self._boundary[side], side], costs)
         polytope = Polytope(groups, self._ends[self._inner])
-        pairs = np.maximum(polytope.pair_costs(slack.model, inner, slack.first[inner], slack.second[inner]), 0)
-        return polytope, minimise(polytope, polytope.single_costs(unary), pairs, seconds)
+        pairs = polytope.pair_costs(slack.model, inner, slack.first[inner], slack.second[inner], deadline)
+        if CLOCK.now() >= deadline:
+            return polytope, Solution()
+        return polytope, minimise(polytope, polytope.single_costs(unary), np.maximum(pairs, 0), deadline)

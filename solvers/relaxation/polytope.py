@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.clock import CLOCK
 from rangelab.solvers.compiled import kernel
 from rangelab.solvers.errors import check_memory
 from rangelab.solvers.model import Model
@@ -55,10 +56,15 @@ class Polytope:
         np.minimum.at(costs, (self.single_starts[:, None] + self.groups)[present], unary[present])
         return costs
 
-    def pair_costs(self, model: Model, edges: Ints, first: Floats, second: Floats) -> Floats:
-        """From the tables of the model's `edges`, less `first` along their rows and `second` along columns."""
+    def pair_costs(self, model: Model, edges: Ints, first: Floats, second: Floats, deadline: float = np.inf) -> Floats:
+        """From the tables of the model's `edges`, less `first` along their rows and `second` along columns.
+
+        Past the deadline they are left unfinished.
+        """
         costs, step = np.full(self.pairs, np.inf), max(_CHUNK // model.n_labels**2, 1)
         for start in range(0, len(edges), step):
+            if CLOCK.now() >= deadline:
+                break
             part = np.s_[start : start + step]
             places = self.groups, self.counts, self.edges[part], self.pair_starts[part]
             _least(model.tables(edges[part]), first[part], second[part], *places, costs)

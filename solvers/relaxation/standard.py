@@ -49,7 +49,7 @@ def lp(
     # Problem.solve would be deaf to Ctrl-C, so cvxpy's matrices go to HiGHS by our own route.
     data = relaxation(model).get_problem_data(cp.HIGHS)[0]
     costs = np.where(data["upper_bounds"] == 0, np.inf, data["c"])
-    solution = minimise(Programme(costs, sparse.csc_array(data["A"]), data["b"]), run.remaining)
+    solution = minimise(Programme(costs, sparse.csc_array(data["A"]), data["b"]), run.deadline)
 
     # cvxpy lays out unknowns and constraints in the order given, each by columns.
     if solution.duals is not None:
