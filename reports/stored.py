@@ -56,7 +56,8 @@ def to_csv(table: pd.DataFrame) -> str:
         return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r'")) else cell
 
     texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-    safe = table.assign(**{name: table[name].map(guarded) for name in texts})
+    risky = [name for name in texts if any(guarded(cell) is not cell for cell in table[name].unique())]
+    safe = table.assign(**{name: table[name].map(guarded) for name in risky})
     return str(safe.rename(columns=guarded).to_csv(index=False))
 
 

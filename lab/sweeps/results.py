@@ -21,22 +21,19 @@ class Tables(NamedTuple):
 
 def tabulate(folder: Folder, jobs: list[Job]) -> Tables:
     rows: dict[str, dict[str, Any]] = {}
-    keys, superseded, traces = [job.key for job in jobs], [], dict[str, Any]()
-    wanted = set(keys)
+    superseded, traces, wanted = [], dict[str, Any](), dict.fromkeys(job.key for job in jobs)
     for key, named, row, trace in folder.runs():
         if "proof" in row:
             row["replay"] = f"rangelab check --replay {shlex.quote(str(folder.path / row['proof']))}"
         if key in wanted:
-            rows[key], traces[key] = row, np.array(trace, float).reshape(-1, 3)
+            rows[key], traces[key] = row, trace
         else:
             superseded.append(named | row | {"run": key})
     current = [
-        job.problem.columns | job.method.columns | rows[key] | {"run": key}
-        for job, key in zip(jobs, keys, strict=True)
-        if key in rows
+        job.problem.columns | job.method.columns | rows[job.key] | {"run": job.key} for job in jobs if job.key in rows
     ]
-    order = [key for key in dict.fromkeys(keys) if key in rows]
-    points = np.concatenate([np.empty((0, 3)), *(traces[key] for key in order)])
+    order = [key for key in wanted if key in rows]
+    points = np.array([point for key in order for point in traces[key]], float).reshape(-1, 3)
     trace_table = pd.DataFrame(points, columns=["seconds", "energy", "lower_bound"])
     trace_table.insert(0, "run", np.repeat(np.array(order, object), [len(traces[key]) for key in order]))
     return Tables(_completed(current, "instance"), trace_table, _completed(superseded, "run"))

@@ -70,7 +70,7 @@ class Job:
     method: Method
     limits: Limits
 
-    @property
+    @functools.cached_property
     def key(self) -> str:
         """The same for two jobs only if everything that their results depend on is."""
         return _digest(code_version(), self.problem.key, self.method.key, self.limits)
