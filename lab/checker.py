@@ -95,13 +95,13 @@ class _Model:
     """The stored model, with the minimum of each term taken out into the floor."""
 
     def __init__(self, proof: dict[str, Array]) -> None:
-        unary, self.edges, self.weights = (proof["unary"].astype(float), proof["edges"], proof["weights"].astype(float))
+        unary, self.edges, self.weights = proof["unary"].astype(float), proof["edges"], proof["weights"].astype(float)
         (self.n, self.h), count = unary.shape, len(self.weights)
         self.proof, self.gaps = proof, abs(np.arange(self.h)[:, None] - np.arange(self.h))
         if proof["pairwise"].item() == "tables":
             tables, self.index = proof["tables"].astype(float), proof["table_index"]
         else:
-            tables, self.index = (np.minimum(self.d(self.h), proof["M"].item())[self.gaps][None], np.zeros(count, int))
+            tables, self.index = np.minimum(self.d(self.h), proof["M"].item())[self.gaps][None], np.zeros(count, int)
         _require(self.weights.ndim == 1 and ((self.weights >= 0) & (self.weights < np.inf)).all(), "a weight is bad")
         _require(
             _indices(self.edges, (count, 2), self.n) and _indices(self.index, (count,), len(tables)), "an edge is bad"

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rangelab.instances import Instance, random_field, random_graph, sparse, trap
+from rangelab.instances.hard import TRAPS
 from rangelab.solvers.arrays import Ints
 from rangelab.solvers.costs import Potts, TruncatedConvex, TruncatedLinear, TruncatedQuadratic
 from rangelab.solvers.guarantees import interval_length
@@ -76,7 +77,7 @@ def cases(*costs: TruncatedConvex, interval: int | None = None, seeds: int = 3) 
             builders[f"grid-{seed}"] = partial(_easy, random_field, 6, 7, _LABELS, cost, seed)
             builders[f"graph-{seed}"] = partial(_easy, random_graph, "random", 20, _LABELS, cost, seed)
             builders[f"sparse-{seed}"] = partial(sparse, cost, seed, labels=_LABELS, interval=length, parts=200)
-        if isinstance(cost, TruncatedLinear) and (cost.M, length) in [(3, 4), (4, 6), (5, 7)]:
+        if isinstance(cost, TruncatedLinear) and (cost.M, length) in TRAPS.items():
             builders["trap"] = partial(trap, int(cost.M))
         found += [Case(f"{cost!r}-{name}", length, build) for name, build in builders.items()]
     return found

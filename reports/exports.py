@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from rangelab.reports.tables import OUTCOMES, comparison, headline
+from rangelab.reports.tables import OUTCOMES, comparison, headline, troubles
 
 _FORMATS = {
     "runs": ("runs", "{:,d}"),
@@ -22,9 +22,15 @@ _FORMATS = {
     "bad pixels": ("bad pixels", "{:.1%}"),
     "seconds": ("seconds", "{:.3g}"),
 }
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
-_LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"} | {
-    c: f"\\{c}" for c in "&%$#_{}"
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
 }
 _MOST_LINES = 200
 _MOST_FAILURES = 10
@@ -65,12 +71,6 @@ def terminal_summary(results: pd.DataFrame) -> str:
         lines.append("Failed runs stay stored. To run them again, add --retry-failed.")
     text = "\n\n".join([*blocks, *(["\n".join(lines)] if lines else []), str(headline(results))])
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
-
-
-def troubles(results: pd.DataFrame) -> pd.DataFrame:
-    """The runs that were violated, failed or stayed undecided, in that order."""
-    runs = results.assign(outcome=results["verdict"].astype(object).fillna(results["status"]))
-    return pd.concat([runs[runs["outcome"] == name] for name in ("violated", "failed", "undecided")])
 
 
 def to_markdown(table: pd.DataFrame) -> str:

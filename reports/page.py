@@ -10,10 +10,10 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from rangelab.reports.exports import formatted, to_latex, to_markdown, troubles
+from rangelab.reports.exports import formatted, to_latex, to_markdown
 from rangelab.reports.figures import figures
 from rangelab.reports.stored import Stored, to_csv
-from rangelab.reports.tables import comparison, headline, overall
+from rangelab.reports.tables import comparison, headline, overall, troubles
 
 _MOST_ROWS, _MOST_TROUBLES = 300, 50
 _CAPTIONS = {

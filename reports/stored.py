@@ -8,20 +8,8 @@ import pandas as pd
 
 _TEXT = ("instance", "setting", "solver", "variant", "status", "verdict", "reason", "run")
 _OPTIONAL_TEXT = ("distance", "proof", "replay", "picture", "truth_picture", "checks")
-_NUMBERS = (
-    "energy",
-    "lower_bound",
-    "ratio",
-    "bound",
-    "seconds",
-    "lp_value",
-    "optimum",
-    "floor",
-    "worst_ratio",
-    "M",
-    "interval",
-    "bad_pixels",
-)
+_ENERGIES = ("energy", "lower_bound", "lp_value", "optimum", "floor")
+_NUMBERS = (*_ENERGIES, "ratio", "bound", "worst_ratio", "seconds", "M", "interval", "bad_pixels")
 _TRACE = ("seconds", "energy", "lower_bound")
 
 

@@ -53,7 +53,7 @@ def overall(results: pd.DataFrame) -> pd.DataFrame:
 def scored(results: pd.DataFrame) -> pd.DataFrame:
     """The results, with what each run adds to a summary."""
     runs = results.reset_index(drop=True)
-    outcome = runs["verdict"].astype(object).fillna(runs["status"])
+    outcome = _outcomes(runs)
     lowest = _lowest(runs["energy"], runs.groupby("instance")["energy"].transform("min"), runs["floor"])
     sharing = lowest.groupby(runs["instance"]).transform("sum")
     ratio, bound = runs["ratio"].astype(float), runs["bound"].astype(float)
@@ -66,6 +66,16 @@ def scored(results: pd.DataFrame) -> pd.DataFrame:
         lp_gap=(100 * above_lp / (runs["lp_value"] - runs["floor"])).mask(above_lp == 0, 0.0),
         used=((ratio - 1) / (bound - 1).clip(lower=1e-6)).where(bound < np.inf),
     )
+
+
+def troubles(results: pd.DataFrame) -> pd.DataFrame:
+    """The runs that were violated, failed or stayed undecided, in that order."""
+    runs = results.assign(outcome=_outcomes(results))
+    return pd.concat([runs[runs["outcome"] == name] for name in ("violated", "failed", "undecided")])
+
+
+def _outcomes(results: pd.DataFrame) -> pd.Series:
+    return results["verdict"].astype(object).fillna(results["status"])
 
 
 def _lowest(energy: pd.Series, least: pd.Series, floor: pd.Series) -> pd.Series:
@@ -82,12 +92,8 @@ def _summary(runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         **{name: (name, "sum") for name in ("wins", "ties", *OUTCOMES)},
     )
     answered = groups["energy"].count()
-    for name, column in {
-        "lp": "lp_value",
-        "optimum": "optimum",
-        "lp gap": "lp_gap",
-        "bad pixels": "bad_pixels",
-    }.items():
+    if_all_known = {"lp": "lp_value", "optimum": "optimum", "lp gap": "lp_gap", "bad pixels": "bad_pixels"}
+    for name, column in if_all_known.items():
         table[name] = groups[column].mean().where(groups[column].count() >= answered)
     worst = runs.sort_values(["used", "ratio"], ascending=False).drop_duplicates(keys).set_index(keys)
     table["worst ratio"], table["bound"] = worst["ratio"], worst["bound"]

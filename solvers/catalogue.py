@@ -90,7 +90,7 @@ SOLVERS = {
     for solver in (
         Solver(
             "range-expansion",
-            "moves.descent:range_expansion",
+            "moves.solvers:range_expansion",
             ("interval", *_MOVE),
             "Each variable keeps its label or takes any label of an interval.",
             "a fixed point, below the ceiling and within the factor B of the optimum",
@@ -100,7 +100,7 @@ SOLVERS = {
         ),
         Solver(
             "range-expansion-2011",
-            "moves.descent:range_expansion_2011",
+            "moves.solvers:range_expansion_2011",
             ("interval", *_MOVE),
             "Range Expansion on the graph as published.",
             "the paper's claim of a factor B, which the trap instance breaks",
@@ -110,7 +110,7 @@ SOLVERS = {
         ),
         Solver(
             "range-swap",
-            "moves.descent:range_swap",
+            "moves.solvers:range_swap",
             ("interval", *_MOVE),
             "The variables labelled within an interval choose again within it.",
             "never raises the energy",
@@ -119,7 +119,7 @@ SOLVERS = {
         ),
         Solver(
             "alpha-expansion",
-            "moves.descent:alpha_expansion",
+            "moves.solvers:alpha_expansion",
             _MOVE,
             "Each variable keeps its label or takes alpha.",
             "that of range-expansion with L = 1, for truncated convex costs",
@@ -128,7 +128,7 @@ SOLVERS = {
         ),
         Solver(
             "alpha-beta-swap",
-            "moves.descent:alpha_beta_swap",
+            "moves.solvers:alpha_beta_swap",
             _MOVE,
             "The variables labelled alpha or beta choose between the two.",
             "never raises the energy",

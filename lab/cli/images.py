@@ -54,7 +54,8 @@ def stereo(
         raise InputError("Give the LEFT and RIGHT views, or --example.")
     if example:
         pair = require("skimage.data", "images", "The example").stereo_motorcycle()
-        files, scale = (dict(zip(("left", "right", "truth"), pair, strict=True)), 0.5 if scale is None else scale)
+        files = dict(zip(("left", "right", "truth"), pair, strict=True))
+        scale = 0.5 if scale is None else scale
         settings |= {"labels": labels or max(round(64 * scale), 2), "scale": scale, "truth_scale": 1}
         settings["weight"] = 8 if weight is None else weight
     instance = _built(Stereo, settings, crop, files)

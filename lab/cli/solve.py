@@ -11,13 +11,13 @@ from rangelab.atomic import check_outputs, replacing
 from rangelab.cli.outcome import AsJson, Interval, Iterations, Proof, Request, Solver, TimeLimit
 
 ModelFile = Annotated[Path, Argument(help="A .uai, .LG, .wcsp, .h5 or .npz file; text may be compressed.")]
-Evidence = Annotated[Path | None, Option(help="A .evid file of observed labels.")]
+Observed = Annotated[Path | None, Option(help="A .evid file of observed labels.")]
 
 
 def solve(
     file: ModelFile,
     solver: Solver = None,
-    evidence: Evidence = None,
+    evidence: Observed = None,
     out: Annotated[Path | None, Option(help="Save the labelling here: as text, or as .npy.")] = None,
     time_limit: TimeLimit = None,
     interval: Interval = None,
@@ -44,7 +44,7 @@ def solve(
 def convert(
     file: ModelFile,
     out: Annotated[Path, Argument(help="A .npz, .uai or .LG file; or .mps for the standard LP.")],
-    evidence: Evidence = None,
+    evidence: Observed = None,
 ) -> None:
     """Write a model file in another format."""
     check_outputs([out], [file, evidence])

@@ -123,17 +123,13 @@ def _methods(blocks: list[Table], folder: Path) -> list[tuple[Method, list[str]]
             block = spelled(block, _SOLVER_KEYS)
             if "name" not in block:
                 raise InputError("The key name is missing.")
-            only, checks = ([str(name) for name in _listed(block.pop("only", []))], _checks(block.pop("checks", None)))
+            only = [str(name) for name in _listed(block.pop("only", []))]
+            checks = _checks(block.pop("checks", None))
             label, sources = block.pop("label", None), dict[str, tuple[Input, ...]]()
             for options, axes in _expand(block):
                 name, factor = str(options.pop("name")).strip(), options.pop("factor", None)
                 if ":" not in name:
-                    solver = find_solver(name := name.lower())
-                    for key in (options := spelled(options, solver.options)):
-                        check_choice(f"key for {name}:", key, [*solver.options, *_SOLVER_KEYS])
-                    options = solver.check_options(
-                        {k: v.lower() if isinstance(v, str) else v for k, v in options.items()}
-                    )
+                    options = _checked_options(name := name.lower(), options)
                 elif name not in sources:
                     sources[name] = _sources(Probe(name, folder, tuple(options)))
                 factor = None if factor is None else check_factor(factor)
@@ -147,6 +143,14 @@ def _methods(blocks: list[Table], folder: Path) -> list[tuple[Method, list[str]]
     for variant, (method, _) in zip(distinct_names(described), found, strict=True):
         method.columns["variant"] = variant
     return found
+
+
+def _checked_options(name: str, options: Table) -> Table:
+    solver = find_solver(name)
+    options = spelled(options, solver.options)
+    for key in options:
+        check_choice(f"key for {name}:", key, [*solver.options, *_SOLVER_KEYS])
+    return solver.check_options({k: v.lower() if isinstance(v, str) else v for k, v in options.items()})
 
 
 def _expand(block: Table) -> Iterator[tuple[Table, Table]]:

@@ -15,7 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rangelab import reports
 from rangelab.solvers.errors import InputError, check_count
 from rangelab.sweeps.cluster import Cluster
-from rangelab.sweeps.config import read_plan
+from rangelab.sweeps.config import Plan, read_plan
 from rangelab.sweeps.folder import Folder, open_folder, read_record, stored_statuses, write_files
 from rangelab.sweeps.results import tabulate
 from rangelab.sweeps.runner import Seat, run_jobs
@@ -29,8 +29,9 @@ def run_sweep(
     config: Name, out: Name | None, workers: int | None, scheduler: str | None, retry_failed: bool, quiet: bool
 ) -> pd.DataFrame:
     workers = _cores() if workers is None else check_count("jobs", workers, most=1024)
-    plan, say = (read_plan(config), Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True))
-    path = Path("runs", plan.name) if out is None else Path(out)
+    say = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
+    plan = read_plan(config)
+    path = _place(plan, out)
     with open_folder(path, plan.name, plan.text, scheduler) as folder:
         missing = _missing(plan.jobs, folder.statuses(), retry_failed)
         say.print(f"{plan.name}: {len(plan.jobs):,} runs, {len(missing):,} still to do.")
@@ -52,7 +53,7 @@ def run_sweep(
 def describe(config: Name, out: Name | None, retry_failed: bool) -> str:
     """The plan, without running or writing anything."""
     plan = read_plan(config)
-    missing = _missing(plan.jobs, stored_statuses(Path("runs", plan.name) if out is None else Path(out)), retry_failed)
+    missing = _missing(plan.jobs, stored_statuses(_place(plan, out)), retry_failed)
     counts = [
         Counter((job.problem.columns["setting"], job.method.columns["variant"]) for job in jobs)
         for jobs in (plan.jobs, missing)
@@ -74,6 +75,10 @@ def write_report(folder: Name, everything: bool = True) -> Path:
     return path / "report.html"
 
 
+def _place(plan: Plan, out: Name | None) -> Path:
+    return Path("runs", plan.name) if out is None else Path(out)
+
+
 def _missing(jobs: list[Job], stored: dict[str, str], retry_failed: bool) -> list[Job]:
     done = {key for key, status in stored.items() if status != "failed" or not retry_failed}
     return [job for key, job in {job.key: job for job in jobs}.items() if key not in done]
@@ -85,11 +90,12 @@ def _run(jobs: list[Job], folder: Folder, workers: int, scheduler: str | None, s
     progress = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=say, disable=say.quiet)
     with _seats(min(workers, len(jobs)), scheduler, jobs[0].limits.memory, say) as new_seats, progress:
         bar, tenth = progress.add_task("Running", total=len(jobs)), max(len(jobs) // 10, 1)
+        in_a_log = not (say.is_terminal or say.is_jupyter)
         with closing(run_jobs(jobs, new_seats)) as finished:
             for done, (job, ended) in enumerate(finished, 1):
                 folder.store(job, ended)
                 progress.advance(bar)
-                if not (say.is_terminal or say.is_jupyter) and done % tenth == 0:
+                if in_a_log and done % tenth == 0:
                     say.print(f"{done:,} of {len(jobs):,}")
 
 

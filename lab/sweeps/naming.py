@@ -28,12 +28,8 @@ def distinct_names(entries: list[tuple[str, dict[str, Any], set[str]]]) -> list[
 
 def axis_columns(axes: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """An axis is a column of its own name, or with `prefix` where that name has another meaning."""
-    return {
-        prefix + key if key in COLUMNS and key != "interval" else key: text(value)
-        if isinstance(value, list | dict)
-        else value
-        for key, value in axes.items()
-    }
+    cells = {key: text(value) if isinstance(value, list | dict) else value for key, value in axes.items()}
+    return {prefix + key if key in COLUMNS and key != "interval" else key: cell for key, cell in cells.items()}
 
 
 def text(value: Any) -> str:

@@ -13,13 +13,13 @@ from rangelab.sweeps.tasks import Job
 _NUMBERS = ["energy", "excess", "certified", "own_bound", "floor", "lp_value", "optimum", "fractional_share"]
 
 
-class Tables(NamedTuple):
+class Exports(NamedTuple):
     results: pd.DataFrame
     traces: pd.DataFrame
     superseded: pd.DataFrame  # stored runs that the config no longer asks for
 
 
-def tabulate(folder: Folder, jobs: list[Job]) -> Tables:
+def tabulate(folder: Folder, jobs: list[Job]) -> Exports:
     rows: dict[str, dict[str, Any]] = {}
     superseded, traces, wanted = [], dict[str, Any](), dict.fromkeys(job.key for job in jobs)
     for key, named, row, trace in folder.runs():
@@ -36,7 +36,7 @@ def tabulate(folder: Folder, jobs: list[Job]) -> Tables:
     points = np.array([point for key in order for point in traces[key]], float).reshape(-1, 3)
     trace_table = pd.DataFrame(points, columns=["seconds", "energy", "lower_bound"])
     trace_table.insert(0, "run", np.repeat(np.array(order, object), [len(traces[key]) for key in order]))
-    return Tables(_completed(current, "instance"), trace_table, _completed(superseded, "run"))
+    return Exports(_completed(current, "instance"), trace_table, _completed(superseded, "run"))
 
 
 def _completed(rows: list[dict[str, Any]], sharing: str) -> pd.DataFrame:

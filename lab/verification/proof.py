@@ -11,6 +11,7 @@ from rangelab.checker import PROOF_FORMAT, read_arrays
 from rangelab.formats.native import model_arrays, model_from_arrays
 from rangelab.solvers.messages.bound import dual_bound
 from rangelab.solvers.result import Result
+from rangelab.verification.case import TOLERANCE
 from rangelab.verification.verdict import Verdict
 from rangelab.verification.verifier import verify
 
@@ -20,10 +21,8 @@ def save_proof(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     model, duals = verdict.model, verdict.certificates.get("duals")
     lower = 0.0 if duals is None else max(dual_bound(model.normalised, duals), 0.0)
     outcomes = {name: check.outcome for name, check in verdict.checks.items()}
-    if (
-        outcomes.get("ratio") == "holds"
-        and model.normalised.energy(verdict.labels) * (1 - 1e-9) > (verdict.bound or 1) * lower
-    ):
+    shown = model.normalised.energy(verdict.labels) * (1 - TOLERANCE) <= (verdict.bound or 1) * lower
+    if outcomes.get("ratio") == "holds" and not shown:
         outcomes["ratio"] = "undecided"
     arrays: dict[str, Any] = {
         "proof_format": PROOF_FORMAT,

@@ -13,7 +13,7 @@ from rangelab.solvers.exact.branching import branch
 from rangelab.solvers.exact.elimination import eliminate
 from rangelab.solvers.guarantees import untruncated
 from rangelab.solvers.messages.solvers import bp
-from rangelab.solvers.moves.descent import range_swap
+from rangelab.solvers.moves.solvers import range_swap
 from rangelab.solvers.relaxation.fast import narrow
 from rangelab.solvers.relaxation.highs import Solution, minimise
 from rangelab.solvers.relaxation.polytope import Polytope

@@ -90,11 +90,12 @@ def _cut(state: State, move: Move) -> int:
 
 @inlined
 def _guess_flow(state: State, move: Move) -> bool:
-    """Whether the highest label is new. It then starts with the flow of the label below."""
+    """Whether the highest label is new. It then starts with the flow of the label that came before it."""
     new, state.known[move.high] = not state.known[move.high], True
-    if new and move.high > 0 and state.rule != PAIR_SWAP:
+    before = move.high + 1 if state.rule == PAIR_SWAP else move.high - 1
+    if new and 0 <= before < len(state.known):
         for edge in range(state.potentials.shape[1]):
-            state.potentials[move.high, edge] = state.potentials[move.high - 1, edge]
+            state.potentials[move.high, edge] = state.potentials[before, edge]
     return new
 
 

@@ -65,6 +65,7 @@ def fill_slots(rule: int, low: int, high: int, slots: Ints) -> int:
 
 @inlined
 def takes_part(rule: int, costs: Costs, graph: Adjacency, labels: Ints, a: int, low: int, high: int) -> bool:
+    """Whether a move may change variable a."""
     label = labels[a]
     if rule != RANGE_SWAP:
         return (rule != PAIR_SWAP) | (label == low)

@@ -8,7 +8,7 @@ from rangelab.solvers.arrays import one_hot
 from rangelab.solvers.errors import TooLarge
 from rangelab.solvers.messages.passing import MOMENTUM, Passing
 from rangelab.solvers.messages.solvers import stretches
-from rangelab.solvers.moves.descent import alpha_expansion
+from rangelab.solvers.moves.solvers import alpha_expansion
 from rangelab.solvers.relaxation.capping import capped
 from rangelab.solvers.relaxation.core import Core, relaxed
 from rangelab.solvers.relaxation.piece import Minimiser

@@ -78,11 +78,11 @@ def load(programme: Programme) -> highspy.Highs:
         highs.setOptionValue(name, value)
     highs.HandleUserInterrupt = True
     forbidden = np.isinf(costs)
-    highs.passModel(
-        *(len(costs), len(totals), matrix.nnz, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
-        *(np.where(forbidden, 0, costs), np.zeros(len(costs)), np.where(forbidden, 0, np.inf)),
-        *(totals, totals, matrix.indptr, matrix.indices, matrix.data, np.arange(len(costs)) < integers),
-    )
+    sizes = len(costs), len(totals), matrix.nnz
+    columns = np.where(forbidden, 0, costs), np.zeros(len(costs)), np.where(forbidden, 0, np.inf)
+    entries, whole = (matrix.indptr, matrix.indices, matrix.data), np.arange(len(costs)) < integers
+    by_columns, downward = highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize
+    highs.passModel(*sizes, by_columns, downward, 0.0, *columns, totals, totals, *entries, whole)
     return highs
 
 

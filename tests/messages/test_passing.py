@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from oracles import COSTS, all_energies, field, optimum, small_model
 
 import rangelab as rl
+from rangelab.instances import random_graph
 from rangelab.solvers.messages.bound import dual_bound, second_ends
 from rangelab.solvers.messages.passing import Passing
 
@@ -48,6 +49,22 @@ def test_messages_are_those_of_the_printed_algorithm(cost, reweighted, shape, ho
     passing.iterate(4)
     assert (passing._grid is None) == (shape[0] == 4)
     assert passing.duals() == pytest.approx(plain_passing(model, 4, reweighted), abs=2e-3, rel=1e-4)
+
+
+@pytest.mark.parametrize(("variables", "labels"), [(2500, 3), (40, 8), (40, 17)])
+def test_messages_on_any_graph_are_those_of_the_printed_algorithm(variables, labels):
+    """Past 1,024 variables a pass goes in bands, and labels fill their last vector wholly or in part."""
+    model = random_graph("random", variables, labels, COSTS["quadratic"], 0).normalised
+    passing = Passing(model)
+    passing.iterate(1)
+    capped = rl.Model(passing._unary[:, :labels], model.edges, model.pairwise, model.weights)
+    assert passing.duals() == pytest.approx(plain_passing(capped, 1, True), abs=1e-9)
+
+
+@pytest.mark.parametrize("solver", ["bp", "trws"])
+def test_a_variable_with_no_pull_on_it_takes_its_cheapest_label(solver):
+    model = rl.Model([[5, 0], [0, 1], [3, 2], [0, 1]], [(0, 1), (1, 3)], rl.Potts(), [0, 2])
+    assert rl.solve(model, solver).labels.tolist() == [1, 0, 1, 0]
 
 
 @pytest.mark.parametrize("M", [np.inf, 210.5**2])

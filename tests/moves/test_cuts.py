@@ -159,6 +159,14 @@ def test_carried_flow_gives_pymaxflows_cut_move_after_move(seed, cost, rule, len
         assert np.array_equal(ours, theirs)
 
 
+@pytest.mark.parametrize("solver", ["alpha-expansion", "alpha-beta-swap", "range-expansion", "range-swap"])
+@pytest.mark.parametrize("cost", ["linear", "quadratic"])
+def test_skipping_what_has_not_changed_misses_no_move(solver, cost):
+    model = field(30, COSTS[cost], 3, labels=9)
+    ours, theirs = (rl.solve(model, solver, order="random", engine=engine) for engine in descent.ENGINES)
+    assert np.array_equal(ours.labels, theirs.labels)
+
+
 @given(seeds)
 def test_one_cut_is_exact_where_nothing_is_truncated(seed):
     model = small_model(seed, "untruncated", forbidden=0.3)
