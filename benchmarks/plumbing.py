@@ -19,9 +19,9 @@ Rows = Iterator[dict[str, object]]
 _CONFIG = """
 [[instances]]
 kind = "grid"
-height = 6
-width = 6
-labels = 6
+height = {size}
+width = {size}
+labels = {size}
 M = 2
 seeds = {seeds}
 
@@ -33,7 +33,7 @@ import rangelab as rl
 from rangelab.instances import random_field
 from rangelab.verification import Evidence
 for seed in range({seeds}):
-    model = random_field(6, 6, 6, rl.TruncatedLinear(2), seed)
+    model = random_field({size}, {size}, {size}, rl.TruncatedLinear(2), seed)
     evidence = Evidence(model)
     for name in ["alpha-expansion", "alpha-beta-swap", "range-swap", "trws", "bp"]:
         rl.verify(model, rl.solve(model, name), evidence=evidence)
@@ -47,7 +47,7 @@ def _python(*arguments: str, **environment: str) -> tuple[float, float]:
     process = psutil.Popen([sys.executable, *arguments], env=os.environ | environment, **quiet)
     while True:
         try:
-            status = process.wait(0.2)
+            status = process.wait(0.05)
             break
         except psutil.TimeoutExpired:
             peak = max(peak, *(_resident(member) for member in [process, *process.children()]))
@@ -65,10 +65,10 @@ def _resident(process: psutil.Process) -> int:
 
 def sweeps() -> Rows:
     """Overhead is a one-worker sweep, with its report, less the same solving and verifying in a bare loop."""
-    for runs in (1000, 10000):
+    for runs, size in ((1000, 6), (10000, 6), (10000, 10)):
         with tempfile.TemporaryDirectory() as folder:
-            (config := Path(folder, "small.toml")).write_text(_CONFIG.format(seeds=runs // 5))
-            bare, _ = _python("-c", _BARE_LOOP.format(seeds=runs // 5))
+            (config := Path(folder, "small.toml")).write_text(_CONFIG.format(seeds=runs // 5, size=size))
+            bare, _ = _python("-c", _BARE_LOOP.format(seeds=runs // 5, size=size))
             (one, memory), (two, _) = (
                 _python("-m", "rangelab", "sweep", str(config), "--out", f"{folder}/{jobs}", "--jobs", jobs)
                 for jobs in "12"
@@ -76,6 +76,7 @@ def sweeps() -> Rows:
             assert len(pd.read_csv(f"{folder}/2/results.csv")) == runs
             row = {
                 "runs": runs,
+                "field": f"{size}x{size}x{size}",
                 "one worker, s": f"{one:.1f}",
                 "overhead, ms a run": f"{1000 * (one - bare) / runs:.2f}",
             }

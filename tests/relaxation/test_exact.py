@@ -7,6 +7,7 @@ from oracles import all_energies, field, small_model, toulbar2_labels
 import rangelab as rl
 from rangelab.instances import random_graph
 from rangelab.solvers.exact import solver
+from rangelab.solvers.relaxation.core import Core
 
 CHAIN = rl.Model(
     [[5, 2], [2, 4], [3, 6], [7, 3]],
@@ -77,3 +78,18 @@ def test_messages_change_no_energy_and_give_a_bound(seed):
     energies = all_energies(model)[1]
     np.testing.assert_allclose(all_energies(rl.reparameterise(model, messages))[1], energies, atol=1e-12)
     assert rl.message_bound(model, messages) <= energies.min() + 1e-12
+
+
+def test_time_that_runs_out_in_the_core_leaves_a_valid_bracket(monkeypatch):
+    model, solve_piece = field(20, rl.TruncatedLinear(2), 3), Core._solve
+    best = rl.solve(model, "exact").energy
+
+    def too_late(core, variables, edges, minimiser, bracket):
+        if minimiser is solver._integral:
+            core.run.time_limit = 0
+        return solve_piece(core, variables, edges, minimiser, bracket)
+
+    monkeypatch.setattr(Core, "_solve", too_late)
+    stopped = rl.solve(model, "exact")
+    assert stopped.status == "limit"
+    assert stopped.lower_bound < best <= stopped.energy
