@@ -10,14 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rangelab.solvers.adjacency import Adjacency, adjacency
-from rangelab.solvers.arrays import Floats, Ints
+from rangelab.solvers.arrays import Ints
 from rangelab.solvers.compiled import inlined
+from rangelab.solvers.costs import TruncatedConvex
 from rangelab.solvers.errors import check_memory
+from rangelab.solvers.guarantees import finite_cap
 from rangelab.solvers.model import Model
 
 SOURCE, SINK, FREE = 0, 1, -1  # trees; `arc ^ tree` turns an arc away from the root into one that carries flow
 ROOT, ORPHAN = -1, -2  # parents that are not nodes
 IDLE = -1
+WORTH_HALVING = 10**7  # arcs; fewer do not repay compiling for another type
 
 # A negative excess is a deficit. `arc` carries flow from or to the parent, and `next` links the active nodes.
 NODE = np.dtype([("excess", "f8"), *((name, "i4") for name in ("tree", "parent", "arc", "next", "time", "depth"))])
@@ -32,7 +35,7 @@ class Layers(NamedTuple):
     width: int  # arcs from a node along one edge: 1, or `height`
     chains: int  # where the arcs within variables begin
     nodes: NDArray[Any]
-    capacity: Floats
+    capacity: NDArray[Any]
     built: Ints  # the last move in which each variable was part of the graph
     orphans: NDArray[np.int32]
     search: NDArray[Any]  # one record
@@ -55,11 +58,24 @@ def make_layers(model: Model, height: int, width: int) -> Layers:
         width,
         chains,
         states,
-        np.empty(chains + 2 * nodes),
+        np.empty(
+            chains + 2 * nodes, np.float32 if chains >= WORTH_HALVING and _fits_float32(model, height) else np.float64
+        ),
         np.zeros(model.n_variables, np.int64),
         np.empty(nodes + 1, np.int32),
         np.zeros(1, SEARCH),
     )
+
+
+def _fits_float32(model: Model, height: int) -> bool:
+    """Whether every capacity will be a whole number or a half, and small enough to be held exactly."""
+    if not isinstance(cost := model.pairwise, TruncatedConvex) or not model.whole:
+        return False
+    terms = np.append(cost.distances(height + 1), finite_cap(cost, model.n_labels))
+    weights = np.bincount(model.edges.ravel(), np.repeat(model.weights, 2)).max()
+    unary = np.max(model.unary, where=model.unary < np.inf, initial=0)
+    # No table's entry is above 2 (M + d), and no arc carries more than a few times a variable's terms.
+    return not (terms % 1).any() and bool(unary + 16 * weights * terms.max() < 2**21)
 
 
 @inlined

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from oracles import COSTS, field, optimum, small_model
 
 import rangelab as rl
-from rangelab.solvers.moves import descent, rules
+from rangelab.solvers.moves import descent, layers, rules
 from rangelab.solvers.moves.state import make_state
 
 KEEP = "keep"
@@ -165,6 +165,19 @@ def test_skipping_what_has_not_changed_misses_no_move(solver, cost):
     model = field(30, COSTS[cost], 3, labels=9)
     ours, theirs = (rl.solve(model, solver, order="random", engine=engine) for engine in descent.ENGINES)
     assert np.array_equal(ours.labels, theirs.labels)
+
+
+@pytest.mark.parametrize("solver", ["range-expansion", "range-expansion-2011", "range-swap"])
+@pytest.mark.parametrize(("offset", "kind"), [(0, np.float32), (0.1, np.float64), (2**25, np.float64)])
+def test_float32_is_used_only_where_it_is_exact(solver, offset, kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    unary = np.where(rng.random((20, 20, 9)) < 0.1, np.inf, rng.integers(0, 30, (20, 20, 9)))
+    unary[::3, ::3, 4] += offset
+    model = rl.Model.grid(unary, rl.TruncatedQuadratic(9), 3)
+    expected = rl.solve(model, solver).labels
+    monkeypatch.setattr(layers, "WORTH_HALVING", 0)
+    assert layers.make_layers(model.normalised, 3, 3).capacity.dtype == kind
+    assert np.array_equal(rl.solve(model, solver).labels, expected)
 
 
 @given(seeds)
