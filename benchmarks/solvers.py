@@ -40,7 +40,7 @@ def binary_moves() -> Rows:
     images = (*STEREO[::2], "motorcycle linear")
     jobs = {
         ("alpha-expansion", "gco-expansion"): (*small, *images, "penguin linear", "field x400 linear"),
-        ("alpha-beta-swap", "gco-swap"): (*small, "field quadratic", *images[:3]),
+        ("alpha-beta-swap", "gco-swap"): (*small, "field quadratic", *STEREO, "motorcycle linear"),
     }
     for (solver, peer), problems in jobs.items():
         gains = []

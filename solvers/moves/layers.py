@@ -51,6 +51,7 @@ def make_layers(model: Model, height: int, width: int) -> Layers:
     )
     states = np.zeros(nodes, NODE)
     states["tree"] = FREE
+    halved = chains >= WORTH_HALVING and _fits_float32(model, height)
     return Layers(
         adjacency(model),
         (1,) * (height == 1),
@@ -58,9 +59,7 @@ def make_layers(model: Model, height: int, width: int) -> Layers:
         width,
         chains,
         states,
-        np.empty(
-            chains + 2 * nodes, np.float32 if chains >= WORTH_HALVING and _fits_float32(model, height) else np.float64
-        ),
+        np.empty(chains + 2 * nodes, np.float32 if halved else np.float64),
         np.zeros(model.n_variables, np.int64),
         np.empty(nodes + 1, np.int32),
         np.zeros(1, SEARCH),
