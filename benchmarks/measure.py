@@ -2,6 +2,7 @@
 
 import functools
 import multiprocessing
+import os
 import resource
 import sys
 import time
@@ -15,30 +16,31 @@ from rangelab.instances import random_field
 
 
 class Measured(NamedTuple):
-    seconds: float  # of processor time
+    seconds: float  # of processor time; on more than one core, of the clock
     energy: float
     status: str
     megabytes: float  # the process's peak, with the instance and Python itself
 
 
 @functools.cache
-def measure(problem: str, solver: str, **options: Any) -> Measured:
+def measure(problem: str, solver: str, cores: int = 1, **options: Any) -> Measured:
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(_measure, (problem, solver, options))
+        return pool.apply(_measure, (problem, solver, cores, options))
 
 
-def _measure(problem: str, solver: str, options: dict[str, Any]) -> Measured:
+def _measure(problem: str, solver: str, cores: int, options: dict[str, Any]) -> Measured:
+    os.environ["NUMBA_NUM_THREADS"] = str(cores)  # before numba is imported
     from benchmarks.problems import PROBLEMS
 
-    model = PROBLEMS[problem]()
+    model, clock = PROBLEMS[problem](), time.process_time if cores == 1 else time.perf_counter
     prepare = _OTHERS.get(solver, functools.partial(_ours, solver, options))
     prepare(random_field(1 if model.n_edges < model.n_variables else 16, 16, 3, rl.TruncatedLinear(1.5), 0))()
     times: list[float] = []
     while len(times) < 5 and sum(times) < 2:
         job = prepare(model)
-        started = time.process_time()
+        started = clock()
         labels, status = job()
-        times.append(time.process_time() - started)
+        times.append(clock() - started)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return Measured(min(times), model.energy(labels), status, peak)
 

@@ -1,5 +1,6 @@
 """Our solvers beside their peers. Each suite yields the rows of a table."""
 
+import os
 import statistics
 import time
 from collections.abc import Iterator
@@ -91,6 +92,7 @@ def messages() -> Rows:
             "TRW-S, ms an iteration": f"{10 * trws.seconds:.3g}",
             "BP": f"{10 * bp.seconds:.3g}",
             "TRW-S iterations in GCO's time": f"{100 * _gco_expansion(problem).seconds / trws.seconds:.0f}",
+            "on all cores, x faster": _ratio(trws, measure(problem, "trws-100", cores=os.cpu_count())),
             "MB": f"{trws.megabytes:.0f}",
         }
 

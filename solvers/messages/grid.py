@@ -3,16 +3,20 @@
 Lane l walks rows l, l + 16, ... one pixel behind the lane above, which gives the same result as
 going row by row. A tile holds its pixels' unary costs and the two messages from the side that the
 pass has yet to reach. Those from the other side come from the tile before, and take their place.
+
+On one thread a lane starts its next row at once. With more, each strip of 16 rows has tiles of its own.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from rangelab.solvers.arrays import Floats, Ints
-from rangelab.solvers.compiled import kernel
+from rangelab.solvers.compiled import inlined, kernel
 from rangelab.solvers.costs import TruncatedConvex
+from rangelab.solvers.messages.relay import Relay, announce, reaches
 from rangelab.solvers.messages.update import Tile, make_tile, update_tile
 from rangelab.solvers.messages.vectors import load, rows, shifted, store
 from rangelab.solvers.model import Model
@@ -20,35 +24,47 @@ from rangelab.solvers.model import Model
 LANES = 16
 ACROSS, DOWN, UNARY = range(3)  # the planes of a tile
 SHARE = 4  # its coefficients are the weights to the right, down, left and up, then this
+WORTH_A_THREAD = 4 * 10**5  # pixels x labels
 _RANGE = 2**14  # of costs; it leaves float32 three digits for the smallest
+_STRETCH = 16  # tiles between two looks at the strip before
+
+
+class _Room(NamedTuple):
+    """What one thread works in."""
+
+    tile: Tile
+    carried: NDArray[Any]
+    other: NDArray[Any]
 
 
 class Grid:
     def __init__(self, model: Model, cost: TruncatedConvex, unary: Floats, largest: float) -> None:
         assert model.mask is not None
-        width, labels = max(model.shape[1], LANES), model.n_labels
+        (height, width), labels = model.shape, model.n_labels
+        strips = -(-height // LANES)
+        useful = min(strips, width // (3 * _STRETCH), model.unary.size // WORTH_A_THREAD)
+        threads = max(min(numba.config.NUMBA_NUM_THREADS, useful), 1)
+        stride = max(width, LANES) if threads == 1 else width + LANES - 1
+        tiles = _tiles(model) if threads == 1 else strips * stride
         y, x = np.nonzero(model.mask)
         lane = y % LANES
-        tile = y // LANES * width + x + lane
+        tile = y // LANES * stride + x + lane
         first, second = model.edges.T
         plane = np.where(y[first] == y[second], ACROSS, DOWN)
 
-        self._scale = 2.0 ** -np.frexp(largest)[1]
-        self._tile = make_tile(cost, labels, np.float32)
-        self._tile.cost[:] /= (top := self._tile.cost[-1])
-        self._planes = rows((_tiles(model), 3, labels), np.float32)
-        self.messages = self._planes.reshape(_tiles(model), -1)  # each row begins with so many of them:
+        self._labels, self._scale = labels, 2.0 ** -np.frexp(largest)[1]
+        self._relay = Relay([_make_room(cost, labels) for _ in range(threads)], 1 if threads == 1 else strips)
+        self._planes = rows((tiles, 3, labels), np.float32)
+        self.messages = self._planes.reshape(tiles, -1)  # each row begins with so many of them:
         self.message_count = UNARY * labels * LANES
-        self._coefficients = rows((_tiles(model), 5), np.float32)
-        self._coefficients[tile[first], plane, lane[first]] = model.weights * (top * self._scale)
-        self._coefficients[tile[second], 2 + plane, lane[second]] = model.weights * (top * self._scale)
+        self._coefficients = rows((tiles, 5), np.float32)
+        weights = model.weights * (cost.truncated(max(labels, 2))[-1] * self._scale)
+        self._coefficients[tile[first], plane, lane[first]] = weights
+        self._coefficients[tile[second], 2 + plane, lane[second]] = weights
         self._pixels = tile, lane
-        self._carried = rows((2, labels), np.float32)
-        self._other = rows((labels,), np.float32)
-        self._border = np.zeros((width - LANES + 1, labels), np.float32)  # from the last lane to the first
+        self._border = np.zeros((stride - LANES + 1, labels), np.float32)  # from the last lane to the first
         self._places = (tile[first] * 3 + plane) * labels * LANES + lane[first]
-        pixels = (tile * 3 + UNARY) * labels * LANES + lane
-        _copy(unary, self._planes.ravel(), labels, pixels, self._scale, True)
+        _copy(unary, self._planes.ravel(), labels, (tile * 3 + UNARY) * labels * LANES + lane, self._scale, True)
 
     @staticmethod
     def suits(model: Model, caps: Floats) -> bool:
@@ -65,13 +81,20 @@ class Grid:
 
     def load(self, messages: Floats, shares: Floats) -> None:
         self._coefficients[:, SHARE][self._pixels] = shares
-        _copy(messages, self._planes.ravel(), len(self._other), self._places, self._scale, True)
+        _copy(messages, self._planes.ravel(), self._labels, self._places, self._scale, True)
 
     def save(self, messages: Floats) -> None:
-        _copy(messages, self._planes.ravel(), len(self._other), self._places, 1 / self._scale, False)
+        _copy(messages, self._planes.ravel(), self._labels, self._places, 1 / self._scale, False)
 
     def sweep(self, step: int) -> None:
-        _grid_pass(self._planes, self._coefficients, self._tile, self._carried, self._other, self._border, step)
+        shared = self._planes, self._coefficients, self._border
+        self._relay.run(lambda room, strip, done: _advance(*shared, room, strip, done, step > 0))
+
+
+def _make_room(cost: TruncatedConvex, labels: int) -> _Room:
+    tile = make_tile(cost, labels, np.float32)
+    tile.cost[:] /= tile.cost[-1]
+    return _Room(tile, rows((2, labels), np.float32), rows((labels,), np.float32))
 
 
 def _tiles(model: Model) -> int:
@@ -80,36 +103,50 @@ def _tiles(model: Model) -> int:
 
 
 @kernel
-def _grid_pass(
+def _advance(
     planes: NDArray[Any],
     coefficients: NDArray[Any],
-    tile: Tile,
-    carried: NDArray[Any],
-    other: NDArray[Any],
     border: NDArray[Any],
-    step: int,
+    room: _Room,
+    strip: int,
+    done: Ints,
+    forward: bool,
+) -> bool:
+    """Go on through a strip, counted in the pass's direction. False if the one before it is too far behind."""
+    length = len(planes) // len(done)
+    for start in range(done[strip], length, _STRETCH):
+        stop = min(start + _STRETCH, length)
+        if strip and not reaches(done, strip - 1, min(stop + LANES - 1, length)):
+            return False
+        for position in range(strip * length + start, strip * length + stop):
+            t = position if forward else len(planes) - 1 - position
+            _pass_tile(planes[t], coefficients[t], border[position % len(border)], room, forward)
+        announce(done, strip, stop)
+    return True
+
+
+@inlined
+def _pass_tile(
+    planes: NDArray[Any], coefficients: NDArray[Any], entering: NDArray[Any], room: _Room, forward: bool
 ) -> None:
-    forward, labels = step > 0, len(other)
+    tile, carried, other = room
     weights, leaving = (0, LANES - 1) if forward else (2, 0)
-    for position in range(len(planes)):
-        t = position if forward else len(planes) - 1 - position
-        across, down, unary = planes[t, ACROSS], planes[t, DOWN], planes[t, UNARY]
-        share, entering = load(coefficients[t], SHARE), border[position % len(border)]
-        for i in range(labels):
-            from_side = load(carried[ACROSS], i)
-            from_row = shifted(load(carried[DOWN], i), entering[i], forward)
-            side, row = load(across, i), load(down, i)
-            belief = share * ((load(unary, i) + side + row) + (from_side + from_row))
-            store(across, i, from_side)
-            store(down, i, from_row)
-            store(tile.values, tile.reach + i, belief - side)
-            store(other, i, belief - row)
-        update_tile(tile, load(coefficients[t], weights + ACROSS), carried[ACROSS], True)
-        for i in range(labels):
-            store(tile.values, tile.reach + i, load(other, i))
-        update_tile(tile, load(coefficients[t], weights + DOWN), carried[DOWN], True)
-        for i in range(labels):
-            entering[i] = carried[DOWN, i, leaving]
+    across, down, unary, share = planes[ACROSS], planes[DOWN], planes[UNARY], load(coefficients, SHARE)
+    for i in range(len(other)):
+        from_side = load(carried[ACROSS], i)
+        from_row = shifted(load(carried[DOWN], i), entering[i], forward)
+        side, row = load(across, i), load(down, i)
+        belief = share * ((load(unary, i) + side + row) + (from_side + from_row))
+        store(across, i, from_side)
+        store(down, i, from_row)
+        store(tile.values, tile.reach + i, belief - side)
+        store(other, i, belief - row)
+    update_tile(tile, load(coefficients, weights + ACROSS), carried[ACROSS], True)
+    for i in range(len(other)):
+        store(tile.values, tile.reach + i, load(other, i))
+    update_tile(tile, load(coefficients, weights + DOWN), carried[DOWN], True)
+    for i in range(len(other)):
+        entering[i] = carried[DOWN, i, leaving]
 
 
 @kernel

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from oracles import COSTS, all_energies, field, optimum, small_model
 
 import rangelab as rl
 from rangelab.instances import random_graph
+from rangelab.solvers.messages import grid
 from rangelab.solvers.messages.bound import dual_bound, second_ends
 from rangelab.solvers.messages.passing import Passing
 
@@ -59,6 +61,21 @@ def test_messages_on_any_graph_are_those_of_the_printed_algorithm(variables, lab
     passing.iterate(1)
     capped = rl.Model(passing._unary[:, :labels], model.edges, model.pairwise, model.weights)
     assert passing.duals() == pytest.approx(plain_passing(capped, 1, True), abs=1e-9)
+
+
+@pytest.mark.parametrize(("shape", "holes"), [((70, 200, 5), 0.1), ((32, 96, 9), 0)])
+def test_threads_change_no_message(shape, holes, monkeypatch):
+    model = random_grid(COSTS["quadratic"], shape, holes)
+    monkeypatch.setattr(grid, "WORTH_A_THREAD", 1)
+    duals, rooms = [], []
+    for threads in (1, 4):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        passing = Passing(model, momentum=0.5)
+        passing.iterate(30)
+        duals.append(passing.duals())
+        rooms.append(len(passing._grid._relay._rooms))
+    assert rooms[0] == 1 < rooms[1]
+    assert np.array_equal(*duals)
 
 
 @pytest.mark.parametrize("solver", ["bp", "trws"])
