@@ -9,7 +9,7 @@ from rangelab.solvers.compiled import inlined, kernel
 from rangelab.solvers.moves.build import build_variable, save_flow
 from rangelab.solvers.moves.flow import FINISHED, STOPPED, gather, plant, push_flow
 from rangelab.solvers.moves.layers import FREE, IDLE, SOURCE, with_constants
-from rangelab.solvers.moves.rules import KEEP, PAIR_SWAP, RANGE_SWAP, fill_slots, pair_cost, takes_part
+from rangelab.solvers.moves.rules import EXPANSION, EXPANSION_2011, KEEP, PAIR_SWAP, fill_slots, pair_cost, takes_part
 from rangelab.solvers.moves.state import BLOCK, Move, State, enlist, touch
 
 _TIE = 1e-13  # a gain this small, relative to the costs that change, is rounding error
@@ -70,8 +70,9 @@ def _cut(state: State, move: Move) -> int:
     net, binary = state.net, len(state.net.binary) > 0
     new_label = _guess_flow(state, move)
     sweeps = 1 + (move.since == 0) if binary else int(new_label and net.width > 1)
-    # Overlapping intervals overwrite each other's flow, so a wide expansion may have excess anywhere.
-    members, built = list_seeds(state, move, move.since if binary or state.rule == RANGE_SWAP else 0), 0
+    # Excess may lie anywhere where intervals overwrite each other's flow, or a cut can be rejected.
+    anywhere = state.rule == EXPANSION_2011 or (state.rule == EXPANSION and not binary)
+    members, built = list_seeds(state, move, 0 if anywhere else move.since), 0
     while True:
         first = built
         while built < members:

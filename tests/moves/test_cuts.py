@@ -180,6 +180,13 @@ def test_float32_is_used_only_where_it_is_exact(solver, offset, kind, monkeypatc
     assert np.array_equal(rl.solve(model, solver).labels, expected)
 
 
+def test_the_2011_graph_of_one_label_is_built_whole():
+    """A rejected cut leaves excess where nothing has changed."""
+    model = field(30, COSTS["linear"], 3, labels=9)
+    ours, theirs = (rl.solve(model, "range-expansion-2011", interval=1, engine=engine) for engine in descent.ENGINES)
+    assert np.array_equal(ours.labels, theirs.labels)
+
+
 @given(seeds)
 def test_one_cut_is_exact_where_nothing_is_truncated(seed):
     model = small_model(seed, "untruncated", forbidden=0.3)
