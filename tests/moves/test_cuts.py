@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from oracles import COSTS, field, optimum, small_model
 
 import rangelab as rl
+from rangelab.instances import random_graph
 from rangelab.solvers.moves import descent, layers, rules
 from rangelab.solvers.moves.state import make_state
 
@@ -124,6 +125,15 @@ def test_two_halves_make_the_best_swap(cost, seed, engine):
     assert np.array_equal(after_both, expected)
 
 
+@given(seeds, costs)
+def test_no_swap_improves_on_the_solvers_answer(seed, cost):
+    model = small_model(seed, cost, variables=6, labels=4)
+    result = rl.solve(model, "alpha-beta-swap", start="random", seed=seed)
+    for pair in itertools.combinations(range(4), 2):
+        swaps = itertools.product(*(pair if label in pair else [label] for label in result.labels))
+        assert min(map(model.energy, swaps)) >= result.energy - 1e-9
+
+
 @given(seeds, engines)
 def test_half_a_swap_on_any_table(seed, engine):
     model = small_model(seed, "tables", variables=6, labels=3)
@@ -178,6 +188,15 @@ def test_float32_is_used_only_where_it_is_exact(solver, offset, kind, monkeypatc
     monkeypatch.setattr(layers, "WORTH_HALVING", 0)
     assert layers.make_layers(model.normalised, 3, 3).capacity.dtype == kind
     assert np.array_equal(rl.solve(model, solver).labels, expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cuts_with_long_paths_and_many_one_way_arcs_are_pymaxflows(seed):
+    model = random_graph("random", 1500, 12, COSTS["linear"], seed)
+    start, moves = descent.starting_labels(model, "random", np.random.default_rng(seed)), descent.intervals(12, 4)
+    runs = [make_moves(model, rules.EXPANSION, moves, start, engine) for engine in descent.ENGINES]
+    for ours, theirs in zip(*runs, strict=True):
+        assert np.array_equal(ours, theirs)
 
 
 def test_the_2011_graph_of_one_label_is_built_whole():
