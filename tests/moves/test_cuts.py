@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from oracles import COSTS, field, optimum, small_model
 
 import rangelab as rl
-from rangelab.instances import random_graph
 from rangelab.solvers.moves import descent, layers, rules
 from rangelab.solvers.moves.state import make_state
 
@@ -190,9 +189,10 @@ def test_float32_is_used_only_where_it_is_exact(solver, offset, kind, monkeypatc
     assert np.array_equal(rl.solve(model, solver).labels, expected)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_cuts_with_long_paths_and_many_one_way_arcs_are_pymaxflows(seed):
-    model = random_graph("random", 1500, 12, COSTS["linear"], seed)
+@pytest.mark.parametrize("seed", [16, 28])
+def test_a_freed_node_is_found_again_over_a_one_way_arc(seed):
+    """On these rare fields, a cut depends on it."""
+    model = field(40, COSTS["quadratic"], seed, labels=12)
     start, moves = descent.starting_labels(model, "random", np.random.default_rng(seed)), descent.intervals(12, 4)
     runs = [make_moves(model, rules.EXPANSION, moves, start, engine) for engine in descent.ENGINES]
     for ours, theirs in zip(*runs, strict=True):
