@@ -39,7 +39,7 @@ def make_schedule(model: Model, order: Ints) -> Schedule:
 def _find_levels(graph: Adjacency, order: Ints, level: Ints) -> None:
     floor, top, count = -1, -1, 0
     for a in order:
-        if count >= max(1024, _WIDTH * (top - floor)):
+        if count >= max(1024, _WIDTH * (top - floor)):  # start a new band, above every level so far
             floor, count = top, 0
         highest, count = floor, count + 1
         for k in range(graph.begins[a], graph.begins[a + 1]):

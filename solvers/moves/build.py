@@ -87,7 +87,7 @@ def _build_edge(state: State, move: Move, edge: int) -> None:
     """Share each mixed difference of g between an arc and its reverse, to come nearest the potentials."""
     costs, net, border, layers = state.costs, state.net, state.border, move.layers
     fa, fb = state.labels[at(costs.edges[at(edge), 0])], state.labels[at(costs.edges[at(edge), 1])]
-    corner = fill_table(state.rule, costs, edge, fa, fb, move.low, move.high, layers, border)
+    corner = fill_table(state.rule, costs, edge, fa, fb, state.slots[1], layers, border)
     w, d = costs.weights[at(edge)], costs.d
     potential = state.potentials[state.slots[0], at(edge)]
     for p in range(layers):

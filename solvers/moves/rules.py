@@ -80,13 +80,10 @@ def takes_part(rule: int, costs: Costs, graph: Adjacency, labels: Ints, a: int, 
 
 
 @inlined
-def fill_table(
-    rule: int, costs: Costs, edge: int, fa: int, fb: int, low: int, high: int, layers: int, border: Floats
-) -> float:
-    """Write g(p, 0) and g(0, p) to border[p], for an edge whose ends have labels fa and fb; return the corner."""
+def fill_table(rule: int, costs: Costs, edge: int, fa: int, fb: int, low: int, layers: int, border: Floats) -> float:
+    """Write g(p, 0) and g(0, p) to border[p]; return the corner. The ends are at fa and fb, and slot 1 is `low`."""
     w, d, corner = costs.weights[edge], costs.d, 0.0
     if rule in (EXPANSION, PAIR_SWAP):
-        low = high if rule == PAIR_SWAP else low
         keep, corner = pair_cost(costs, edge, fa, fb), pair_cost(costs, edge, low, low)
         A, B = pair_cost(costs, edge, low, fb), pair_cost(costs, edge, fa, low)
         lack = max(keep + corner - A - B, 0.0)

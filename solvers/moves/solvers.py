@@ -38,6 +38,6 @@ def range_swap(run: Run, interval: int | str | None = None, **options: Any) -> b
 def alpha_beta_swap(run: Run, **options: Any) -> bool:
     check_memory(f"Swapping all pairs of {run.model.n_labels} labels", 32 * run.model.n_labels**2)
     low, high = np.triu_indices(run.model.n_labels, 1)
-    # The farthest label first: on images the other ways end up to 2% higher.
+    # Each label meets the farthest one first.
     both_halves = np.column_stack([low, high, high, low])[np.lexsort([-high, low])]
     return descend(run, PAIR_SWAP, both_halves.reshape(-1, 2), **options)
