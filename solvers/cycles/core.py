@@ -60,7 +60,7 @@ class Core:
             self._kept[:] = 0
             self._open(around(self._graph, self._undecided(), _MARGIN))
         self.tightening = Tightening(self._build(), cap / self._unit)
-        run.time_limit -= _CERTIFYING * (run.seconds - started)
+        run.keep_back(_CERTIFYING * (run.seconds - started))
 
     @property
     def allowance(self) -> float:

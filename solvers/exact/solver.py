@@ -36,6 +36,7 @@ _STALLED = 0.05  # of the gap, at the first turn
 _TRIVIAL = 20_000  # entries; elimination this small is quicker than any messages
 _MOVE_WORK = 200  # about what Range Expansion does for each edge and label
 _NEARLY_TIGHT = 1e-3  # a gap of this share of the energy
+_BP_SHARE = 0.3  # of the time limit
 _SHORT = 2.0  # seconds
 _SMALL_LP = 5000  # table entries; up to here the LP costs next to nothing
 
@@ -87,7 +88,7 @@ def _attempt(run: Run, passing: Passing, over: Callable[[], bool]) -> bool:
 def _propagate(run: Run) -> None:
     """Where the LP is loose, BP often finds a far better labelling than TRW-S's messages lead to."""
     if not (run.within(_NEARLY_TIGHT) or run.expired):
-        with suppress(TooLarge):
+        with suppress(TooLarge), run.for_share(_BP_SHARE):
             bp(run)
 
 

@@ -52,6 +52,7 @@ class Passing:
         self.on_forest = order is not None
         self._trws, self._bp = (1.0, 0.0) if reweighted and not self.on_forest else (0.0, 1.0)
         self._momentum = momentum
+        self.resumed = duals is not None
 
         highest = model.dearest_pairs(forbidden=0)
         self._highest = self.forbidden if model.forbids else highest.max(initial=0)
@@ -63,7 +64,7 @@ class Passing:
         else:
             self._messages = GraphMessages(model, linked_order(model, heavy), self.forbidden)
 
-        if duals is not None and not self.on_forest:
+        if duals is not None:
             self._messages.load(duals if isinstance(duals, Duals) else Duals(duals))
             if momentum:  # the step from any duals to messages is no direction to go on in
                 self._iterate_once(self._trws, self._bp)

@@ -1,6 +1,6 @@
 """TRW-S and belief propagation: when to look at the messages, and when to stop."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from rangelab.solvers.runs.run import Run
 
 TRWS_ITERATIONS = 5000
 BP_ITERATIONS = 100
+_RESTLESS = 1e-4  # of the variables; in messages that had settled, so many may flicker on without gain
 _HEADROOM = 64  # a cost of this many times the best energy is as good as forbidden, in the LP too
 
 
@@ -26,11 +27,11 @@ def trws(run: Run, iterations: int | None = None, tolerance: float = 0.0, start:
     bound = -np.inf  # these two as they were after half of the iterations
     energy = np.inf
     due = 10
-    for done in stretches(passing, run, iterations or TRWS_ITERATIONS, longest=40 if duals is None else 20):
+    for done in stretches(passing, run, iterations or TRWS_ITERATIONS, longest=40):
         passing.report(run)
         if run.within(tolerance):
             return True
-        if done in (due, iterations or TRWS_ITERATIONS):
+        if done >= min(due, iterations or TRWS_ITERATIONS):
             gain = run.bracket().lower - bound
             stalled = gain <= 0.02 * (run.energy - bound) and gain <= 1e-5 * abs(bound) and run.energy == energy
             if stalled and bound > -np.inf and done >= (iterations or 50):
@@ -48,15 +49,16 @@ def bp(run: Run, iterations: int | None = None, start: Any = None) -> bool:
     passing = Passing(run.model, reweighted=False, duals=duals)
     if passing.on_forest:
         return _solve_forest(run, passing)
-    if duals is None:
+    if not passing.resumed:
         passing.ease_in(lambda: run.expired)
-    labels = np.empty(0, np.int64)
+    labels = run.labels if passing.resumed else None
+    restless = _RESTLESS * run.model.n_variables if passing.resumed else 0
     settled = False
-    for done in stretches(passing, run, iterations or BP_ITERATIONS, first=10 if duals is None else 2, longest=20):
+    for done in stretches(passing, run, iterations or BP_ITERATIONS, first=2 if passing.resumed else 10, longest=20):
         before = labels
         labels = passing.decode()
         run.offer(labels)
-        if settled := np.array_equal(before, labels) and done >= (iterations or 1):
+        if settled := np.count_nonzero(labels != before) <= restless and done >= (iterations or 1):
             break
         passing.lower_limit(_HEADROOM * run.energy)
     run.certify(passing.certificate(), "lp")  # a poor bound, but it keeps the messages for a later start
@@ -72,14 +74,23 @@ def _solve_forest(run: Run, passing: Passing) -> bool:
     return True
 
 
-def stretches(passing: Passing, run: Run, iterations: int, first: int = 10, longest: float = np.inf) -> Iterator[int]:
-    """Iterate in stretches that double up to `longest`, since a look at the messages costs a few iterations.
+def stretches(
+    passing: Passing,
+    run: Run,
+    iterations: int,
+    first: int = 10,
+    longest: float = np.inf,
+    pause: Callable[[], bool] = lambda: False,
+) -> Iterator[int]:
+    """Iterate in stretches that grow up to `longest`, since a look at the messages costs a few iterations.
 
-    Yields the number done after each, or 0 if the run expired on the way.
+    From zeros they double. From earlier messages the end may be near, so they grow slowly. Yields the number done after
+    each, or 0 if the run expired on the way. `pause` cuts a stretch short.
     """
+    growth = 0.25 if passing.resumed else 1
     done = 0
     while done < iterations and not (done and run.expired):
-        stretch = 1 if passing.on_forest else int(min(max(first, done), longest, iterations - done))
-        passing.iterate(stretch, lambda: run.expired)
+        stretch = 1 if passing.on_forest else int(min(max(first, growth * done), longest, iterations - done))
+        passing.iterate(stretch, lambda: run.expired or pause())
         done += stretch
         yield 0 if run.expired else done

@@ -14,6 +14,7 @@ from rangelab.solvers.support.errors import TooLarge
 
 STALLED = 1e-6  # a gain of this share of the bound is not worth as many iterations again
 _FIRST_VERDICT, _MOST_ITERATIONS = 40, 10240
+_WORTH_A_CORE = 160  # iterations that cost about what a core does: until then, only `patience` ends them
 _LONGEST_STRETCH = 80
 _HELD_BACK = 0.4
 _CLOSING = 0.5  # while each stretch leaves less than this share of the gap, messages are the best use of time
@@ -60,30 +61,38 @@ def ascend(
     """Iterate until doubling the iterations gains less than `stall` of the bound, or `patience` of the gap.
 
     The messages are then left with their slack at the variables, where it shows which labels are unlikely.
-    Alpha-expansion polishes the best labelling at the end. If the gap closes slowly once a quarter of the time has
-    gone, `hurry` is called to look for other labellings, and the polish comes then too.
+    Alpha-expansion polishes the best labelling at the end. Once a quarter of the time has gone, `hurry` is called
+    after each stretch to look for other labellings. If the gap closes slowly by then, the polish comes early too.
     """
+
+    def late() -> bool:
+        return run.remaining < 3 * run.seconds
+
     lp = run.bracket()
     before = lp.lower
     verdict = _FIRST_VERDICT // 2  # when progress is next judged
     gap = math.inf
-    polished = False
-    for done in stretches(passing, run, _MOST_ITERATIONS, longest=_LONGEST_STRETCH):
+    hurried = polished = False
+    first = 15 if passing.resumed else 10
+    for done in stretches(passing, run, _MOST_ITERATIONS, first, _LONGEST_STRETCH, lambda: late() and not hurried):
         passing.report(run)
         if over() or passing.on_forest or run.expired:
             return
+        gap_before, gap = gap, run.energy - lp.lower
         if done >= verdict:
-            worthwhile = max(stall * abs(before), patience * (run.energy - lp.lower) if patience else 0)
+            worthwhile = patience * gap if patience else 0
+            if done >= _WORTH_A_CORE or not patience:
+                worthwhile = max(worthwhile, stall * abs(before))
             if done >= _FIRST_VERDICT and lp.lower - before <= worthwhile:
                 break
             before = lp.lower
             verdict *= 2
-        gap_before, gap = gap, run.energy - lp.lower
-        if not polished and run.remaining < 3 * run.seconds and gap >= _CLOSING * gap_before:
+        if hurried := late():
             hurry()
-            polished = alpha_expansion(run, start=run.labels)
+            if not polished and gap >= _CLOSING * gap_before:
+                polished = alpha_expansion(run, start=run.labels)
     passing.hold_back(_HELD_BACK)
     passing.iterate(min(max(verdict // 4, 20), 100), lambda: run.expired)
     run.offer(passing.decode())
-    if not over():
+    if not (over() or run.proved):
         alpha_expansion(run, start=run.labels)

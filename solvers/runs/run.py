@@ -66,6 +66,20 @@ class Run:
         """Whether time is up, or the callback has asked for a stop."""
         return CLOCK.now() >= self.deadline
 
+    def keep_back(self, seconds: float) -> None:
+        """Expire so much earlier, to leave time for what must be done at the end."""
+        self.time_limit -= seconds
+
+    @contextmanager
+    def for_share(self, share: float) -> Iterator[None]:
+        """Within the block, the run expires once this share of its whole time limit has been used there."""
+        limit = self.time_limit
+        self.time_limit = min(limit, self.seconds + share * limit)
+        try:
+            yield
+        finally:
+            self.time_limit = limit
+
     @contextmanager
     def until(self, decided: Callable[[], bool]) -> Iterator[None]:
         """Within the block, the run expires at the first report after which `decided` is true."""

@@ -5,7 +5,7 @@ import sys
 import numba
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from oracles import COSTS, all_energies, field, optimum, small_model
 
@@ -144,6 +144,7 @@ def test_one_iteration_gives_a_forest_its_min_marginals(seed, cost, forbidden):
 
 
 @given(SEEDS, KINDS)
+@example(257, "linear")  # a forest
 def test_passing_resumes_from_duals(seed, cost):
     model = small_model(seed, cost).normalised
     passing = Passing(model)

@@ -60,6 +60,16 @@ def test_bp_goes_on_from_its_own_fixed_point(counted, model):
     assert 5 * resumed <= from_zeros
 
 
+@pytest.mark.parametrize("solver", ["bp", "exact"])
+def test_bp_and_exact_save_four_fifths_after_a_small_change(counted, solver):
+    model = field(50, rl.TruncatedLinear(5), 1)
+    earlier = rl.solve(model, solver)
+    cold, from_zeros = counted(changed(model, "all a little"), solver)
+    warm, resumed = counted(changed(model, "all a little"), solver, start=earlier)
+    assert (warm.status, warm.energy) == (cold.status, pytest.approx(cold.energy))
+    assert 5 * resumed <= from_zeros
+
+
 @pytest.mark.parametrize("solver", ["bp", "trws"])
 def test_a_result_is_never_worse_than_its_start(solver):
     model = field(20, rl.TruncatedLinear(5), 0)

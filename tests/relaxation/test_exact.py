@@ -9,6 +9,8 @@ from rangelab import checker
 from rangelab.instances import random_graph
 from rangelab.solvers.cycles.tightening import Tightening
 from rangelab.solvers.exact import search, solver
+from rangelab.solvers.messages.passing import Passing
+from rangelab.solvers.support.clock import CLOCK
 
 CHAIN = rl.Model(
     [[5, 2], [2, 4], [3, 6], [7, 3]],
@@ -91,6 +93,19 @@ def test_a_stop_in_the_core_leaves_a_valid_bracket():
     stopped = rl.solve(model, "exact", callback=lambda point: point.energy < 1690.4680)
     assert stopped.status == "limit"
     assert stopped.lower_bound < 1690.467904 <= stopped.energy + 1e-6
+
+
+@pytest.mark.parametrize("limit", [12, 24, 48, 80])
+def test_at_a_short_limit_it_is_no_worse_than_bp_with_a_quarter_of_the_time(limit, monkeypatch):
+    """The clock counts iterations."""
+    ticks = []
+    iterate_once = Passing._iterate_once
+    monkeypatch.setattr(Passing, "_iterate_once", lambda *arguments: ticks.append(iterate_once(*arguments)))
+    monkeypatch.setattr(CLOCK, "now", lambda: len(ticks))
+    model = random_graph("random", 1500, 20, rl.TruncatedLinear(5), 10, weights=(0, 3))
+    simpler = rl.solve(model, "bp", time_limit=limit / 4)
+    result = rl.solve(model, "exact", time_limit=limit, callback=lambda point: point.energy <= simpler.energy)
+    assert result.energy <= simpler.energy
 
 
 def test_on_a_loose_field_it_soon_has_the_labelling_of_bp():
