@@ -8,7 +8,7 @@ from pathlib import Path
 for library in ("OMP", "OPENBLAS", "MKL"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
 
-from benchmarks import exact, hard, images, messages, models, moves, plumbing, solvers, sweeping, worst  # noqa: E402
+from benchmarks import exact, hard, images, interfaces, messages, models, moves, plumbing, solvers, sweeping, worst  # noqa: E402
 
 SUITES = {
     "binary-moves": solvers.binary_moves,
@@ -31,6 +31,7 @@ SUITES = {
     "sweeps": plumbing.sweeps,
     "references": sweeping.references,
     "own-code": sweeping.own_code,
+    "interfaces": interfaces.interfaces,
     "full-size": images.full_size,
     "files": plumbing.files,
     "start-up": plumbing.start_up,

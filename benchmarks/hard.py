@@ -1,15 +1,15 @@
 """`exact` against toulbar2, on a folder of model files. Each reads the file itself, in a process of its own."""
 
 import lzma
-import multiprocessing
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import rangelab as rl
+from benchmarks.measure import apart
 
 SECONDS = 10
 FOLDER = "RANGELAB_MODELS"
@@ -34,17 +34,12 @@ def against_toulbar2() -> Iterator[dict[str, Any]]:
             continue
         row = {"file": path.name}
         for name, solver in (("exact", _exact), ("toulbar2", _toulbar2)):
-            labels, gap, seconds = _apart(solver, path)
+            labels, gap, seconds = apart(solver, path)
             energy = float("inf") if labels is None else model.energy(labels)
             row[f"{name} energy"] = f"{energy:.10g}"
             row[f"{name} bound"] = "" if gap is None else f"{energy - gap:.10g}"
             row[f"{name} proved in, s"] = "" if seconds is None else f"{seconds:.3g}"
         yield row
-
-
-def _apart(solver: Callable[[Path], Outcome], path: Path) -> Outcome:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply_async(solver, (path,)).get(60 * SECONDS)
 
 
 def _exact(path: Path) -> Outcome:

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.plumbing import Rows, _python
+from benchmarks.plumbing import Rows, run_python
 
 _SIZE = 1436, 994  # that of a half-size Middlebury 2014 pair
 _LABELS = 145
@@ -20,7 +20,7 @@ def full_size() -> Rows:
             Image.fromarray(view).resize(_SIZE).save(path)
         pair = f"from rangelab.images import StereoPair; pair = StereoPair({left!r}, {right!r})\n"
         stereo = "-m", "rangelab", "stereo", left, right, "--labels", str(_LABELS), "--weight", "12", "--out", out
-        _python(*stereo, "--scale", "0.2")  # to compile
+        run_python(*stereo, "--scale", "0.2")  # to compile
         steps = {
             "read the views": ("-c", pair),
             "and find the disparities": ("-c", pair + "pair.disparities('auto')"),
@@ -29,5 +29,5 @@ def full_size() -> Rows:
             "check that proof": ("-m", "rangelab", "check", proof),
         }
         for name, arguments in steps.items():
-            seconds, memory = _python(*arguments)
+            seconds, memory = run_python(*arguments)
             yield {"step": name, "seconds": f"{seconds:.1f}", "MB": f"{memory:.0f}"}

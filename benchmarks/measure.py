@@ -8,6 +8,7 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,9 +27,13 @@ class Measured(NamedTuple):
 
 @functools.cache
 def measure(problem: str, solver: str, cores: int = 1, **options: Any) -> Measured:
-    # A spawned process would inherit this one's peak memory as its own.
-    with multiprocessing.get_context("forkserver").Pool(1) as pool:
-        return pool.apply(_measure, (problem, solver, cores, options))
+    return apart(_measure, problem, solver, cores, options)
+
+
+def apart[T](job: Callable[..., T], *arguments: Any) -> T:
+    """Do a job in a new process. A spawned one would inherit this one's peak memory as its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(job, *arguments).result()
 
 
 def _measure(problem: str, solver: str, cores: int, options: dict[str, Any]) -> Measured:

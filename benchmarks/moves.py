@@ -42,12 +42,12 @@ def stereo_ranges() -> Rows:
     """Range Expansion from both starts, and `verify` with all its checks of the result from trws."""
     for problem in _pairs():
         unit = measure(problem, "gco-expansion").seconds
-        zeros = measure(problem, "range-expansion", time_limit=5 * unit)
+        zeros = measure(problem, "range-expansion")
         messages = measure(problem, "range-expansion", start="trws")
         verified = measure(problem, "verify")
         yield {
             "instance": problem,
-            "from zeros, x GCO's time": f"{'>' * (zeros.status == 'limit')}{zeros.seconds / unit:.2f}",
+            "from zeros, x GCO's time": f"{zeros.seconds / unit:.2f}",
             "from trws": f"{messages.seconds / unit:.2f}",
             "verify": f"{verified.seconds / unit:.2f} ({verified.status})",
             "energy from zeros": f"{zeros.energy:.8g}",

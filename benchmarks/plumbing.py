@@ -40,7 +40,7 @@ for seed in range({seeds}):
 """
 
 
-def _python(*arguments: str, **environment: str) -> tuple[float, float]:
+def run_python(*arguments: str, **environment: str) -> tuple[float, float]:
     """The seconds that a command takes, and the peak megabytes of its largest process."""
     started, peak = time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -65,12 +65,12 @@ def _resident(process: psutil.Process) -> int:
 
 def sweeps() -> Rows:
     """Overhead is a one-worker sweep, with its report, less the same solving and verifying in a bare loop."""
-    for runs, size in ((1000, 6), (10000, 6), (10000, 10)):
+    for runs, size in ((1000, 6), (10000, 6)):
         with tempfile.TemporaryDirectory() as folder:
             (config := Path(folder, "small.toml")).write_text(_CONFIG.format(seeds=runs // 5, size=size))
-            bare, _ = _python("-c", _BARE_LOOP.format(seeds=runs // 5, size=size))
+            bare, _ = run_python("-c", _BARE_LOOP.format(seeds=runs // 5, size=size))
             (one, memory), (two, _) = (
-                _python("-m", "rangelab", "sweep", str(config), "--out", f"{folder}/{jobs}", "--jobs", jobs)
+                run_python("-m", "rangelab", "sweep", str(config), "--out", f"{folder}/{jobs}", "--jobs", jobs)
                 for jobs in "12"
             )
             assert len(pd.read_csv(f"{folder}/2/results.csv")) == runs
@@ -80,7 +80,7 @@ def sweeps() -> Rows:
                 "one worker, s": f"{one:.1f}",
                 "overhead, ms a run": f"{1000 * (one - bare) / runs:.2f}",
             }
-            report, _ = _python("-m", "rangelab", "report", f"{folder}/2")
+            report, _ = run_python("-m", "rangelab", "report", f"{folder}/2")
             yield row | {
                 "two workers, x faster": f"{one / two:.2f}",
                 "MB": f"{memory:.0f}",
@@ -92,7 +92,7 @@ def files() -> Rows:
     for side, labels in ((26, 20), (82, 20), (500, 2)):
         with tempfile.TemporaryDirectory() as folder:
             rl.write(random_field(side, side, labels, rl.TruncatedLinear(5), 0), path := Path(folder, "field.uai"))
-            seconds, memory = _python("-c", f"import rangelab; rangelab.read({str(path)!r})")
+            seconds, memory = run_python("-c", f"import rangelab; rangelab.read({str(path)!r})")
             size = f"{path.stat().st_size / 1e6:.0f}"
             yield {"UAI file, MB": size, "labels": labels, "read, s": f"{seconds:.1f}", "MB": f"{memory:.0f}"}
 
@@ -106,5 +106,5 @@ def start_up() -> Rows:
     }
     for name, arguments in commands.items():
         with tempfile.TemporaryDirectory() as cache:
-            cold, *warm = (_python(*arguments, NUMBA_CACHE_DIR=cache)[0] for _ in range(3))
+            cold, *warm = (run_python(*arguments, NUMBA_CACHE_DIR=cache)[0] for _ in range(3))
         yield {"command": name, "after installing, s": f"{cold:.2f}", "from then on, s": f"{min(warm):.2f}"}

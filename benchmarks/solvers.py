@@ -38,17 +38,16 @@ def _gco_expansion(problem: str) -> Measured:
 
 def binary_moves() -> Rows:
     small = ("field linear", "field x10 linear", "graph linear", "graph x10 linear")
-    images = (*STEREO[::2], "motorcycle linear")
     jobs = {
-        ("alpha-expansion", "gco-expansion"): (*small, *images, "penguin linear", "field x400 linear"),
-        ("alpha-beta-swap", "gco-swap"): (*small, "field quadratic", *STEREO, "motorcycle linear"),
+        ("alpha-expansion", "gco-expansion"): (*small, "motorcycle linear", "penguin linear", "field x400 linear"),
+        ("alpha-beta-swap", "gco-swap"): (*small, "field quadratic", *STEREO[:3], "motorcycle linear"),
     }
     for (solver, peer), problems in jobs.items():
         gains = []
         for problem in _present(*problems):
             ours, theirs = measure(problem, solver), measure(problem, peer)
             gains.append(theirs.seconds / ours.seconds)
-            fastmin = solver == "alpha-expansion" and problem in ("tsukuba linear", "motorcycle linear")
+            fastmin = solver == "alpha-expansion" and problem == "motorcycle linear"
             row = {
                 "solver": solver,
                 "instance": problem,
@@ -67,7 +66,7 @@ def binary_moves() -> Rows:
 def range_moves() -> Rows:
     against_fresh = ("field linear", "field quadratic", "graph linear", "tsukuba linear")
     for solver in ("range-expansion", "range-swap"):
-        for problem in _present(*against_fresh[:3], "field x10 linear", *STEREO):
+        for problem in _present(*against_fresh[:3], "field x10 linear", *STEREO[:2]):
             ours = measure(problem, solver)
             fresh = {"engine": "pymaxflow", "time_limit": 15 * ours.seconds + 5}
             yield {

@@ -18,6 +18,7 @@ from rangelab.solvers.proofs.elimination import eliminate
 from rangelab.solvers.proofs.problem import Problem, Selection, divided, folded, restricted, total
 from rangelab.solvers.proofs.steps import DEEPEST, Eliminate, Parts, Prune, Split, Step, halves, pruned_bound
 from rangelab.solvers.support.arrays import Ints
+from rangelab.solvers.support.memory import check_memory
 
 _SWEEPS = 6  # between two looks at a node
 _WORTHWHILE = 0.1  # the share of its gap that a node must gain between looks to go on
@@ -26,6 +27,7 @@ _WIDEST = 1e8  # entries that it may take where nothing is split yet, if there i
 _NODE_WORK = 400_000  # what Python spends on a node, in table entries
 _PASSES = 20  # over a node's tables, to copy and certify them
 _VARIABLE_WORK = 15_000  # likewise on each variable that it eliminates
+_COPIES = 6  # of a node's arrays, in it and in its parts
 
 
 class Found(NamedTuple):
@@ -37,17 +39,23 @@ class Found(NamedTuple):
 
 
 class Search:
-    """It ends early, with a weaker bound, once it has done so much `work` or once `expired`."""
+    """It ends early, with a weaker bound, once it has done so much `work` or once `expired`.
+
+    If it outgrows the memory limit, it raises `TooLarge`.
+    """
 
     def __init__(self, work: float, expired: Callable[[], bool]) -> None:
         self.complete = True  # whether no node was left open
         self._work = work
         self._widest = min(max(work, _NARROW), _WIDEST)
         self._expired = expired
+        self._tree_bytes = 0
+        self._path_bytes: list[int] = []  # for each depth
 
     def solve(self, node: Tightening, target: float, allowance: float, depth: int = 0) -> Found:
         """Raise the bound to `target`, or else to within `allowance` of the cost of the labelling returned."""
         problem = node.problem
+        self._reserve(node, depth)
         labels = self._ascend(node, target, allowance)
         target = min(target, problem.cost(labels) - allowance)
         dual, bound, slack = node.certified()
@@ -62,6 +70,13 @@ class Search:
             pruned_bound(bound, slack[~keep], found.bound),
             min(labels, selection.original(found.labels), key=problem.cost),
         )
+
+    def _reserve(self, node: Tightening, depth: int) -> None:
+        """A node's duals stay in the tree. Its working copies last only while the search is below it."""
+        duals = node.dual.messages.nbytes + node.dual.shares.nbytes
+        self._tree_bytes += duals
+        self._path_bytes[depth:] = [_COPIES * (duals + node.problem.tables.nbytes + node.problem.unary.nbytes)]
+        check_memory("Branch and bound", self._tree_bytes + sum(self._path_bytes))
 
     def _must_stop(self, depth: int) -> bool:
         self.complete &= self._work > 0 and depth < DEEPEST and not self._expired()

@@ -29,7 +29,7 @@ from rangelab.solvers.support.compiled import inlined, kernel
 WORTH_MESSAGES = 5 * 10**4  # edges x labels
 _CLIMBING = 120  # iterations with momentum
 _SETTLING = 30  # and then iterations in which each variable holds back a share of its belief
-_HELD_BACK = 0.1
+_HELD_BACK = 0.05
 
 
 def worth_messages(model: Model) -> bool:

@@ -7,7 +7,7 @@ from rangelab.solvers.model.kernels import unary_cost
 from rangelab.solvers.moves.chains import build_variable
 from rangelab.solvers.moves.edges import save_flow
 from rangelab.solvers.moves.flow import FINISHED, STOPPED, begin_search, plant, push_flow, sweep
-from rangelab.solvers.moves.layers import as_int, follow, is_built, links_of, with_constants
+from rangelab.solvers.moves.layers import Layers, as_int, follow, is_built, links_of, with_constants
 from rangelab.solvers.moves.outcome import conclude
 from rangelab.solvers.moves.rules import ALL, Move, label_moves
 from rangelab.solvers.moves.state import BLOCK, State, takes_part
@@ -111,13 +111,21 @@ def _cut(state: State, move: Move, since: int) -> int:
         sweeps = 0
         for position in range(first_new, built):
             plant(net, move.layers, as_int(listing[at(position)]))
-        wanted = push_flow(net, move.layers)
+        wanted = _push_flow(net, move.layers)
         if wanted == FINISHED:
             return members
         if wanted == STOPPED:
             return STOPPED
         listing[at(members)] = wanted
         members += 1
+
+
+@inlined
+def _push_flow(net: Layers, layers: int) -> int:
+    """A linear cost gets a copy of the search, in which the compiler knows that a group is one arc."""
+    if net.width == 1:
+        return push_flow(Layers(net.binary, net.height, as_int(1), *net[3:]), layers)
+    return push_flow(net, layers)
 
 
 @inlined

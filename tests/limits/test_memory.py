@@ -50,3 +50,14 @@ def test_the_default_follows_a_batch_job(monkeypatch):
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "1024")
     code = "import rangelab; print(rangelab.memory_limit())"
     assert float(subprocess.check_output([sys.executable, "-c", code])) == 0.8
+
+
+def test_a_search_that_outgrows_the_limit_ends_with_a_valid_bracket():
+    """Tables on a complete graph: cycles and elimination cannot close it."""
+    rng = np.random.default_rng(0)
+    edges = np.column_stack(np.triu_indices(30, 1))
+    model = rl.Model(np.zeros((30, 4)), edges, rl.Tables(rng.integers(0, 10, (len(edges), 4, 4))))
+    rl.set_memory_limit(0.003)
+    result = rl.solve(model, "exact")
+    assert result.status == "limit"
+    assert model.floor < result.lower_bound < result.energy == model.energy(result.labels)
