@@ -43,6 +43,7 @@ def against_toulbar2() -> Iterator[dict[str, Any]]:
 
 
 def _exact(path: Path) -> Outcome:
+    rl.solve(rl.read(path), "exact", time_limit=1)  # loads the compiled code
     result = rl.solve(rl.read(path), "exact", time_limit=SECONDS)
     bounded = result.lower_bound is not None and result.energy < float("inf")
     gap = result.energy - result.lower_bound if bounded else None

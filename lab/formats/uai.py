@@ -95,16 +95,24 @@ def _write(model: Model, path: Path, entries: Callable[[Floats], Floats]) -> Non
     alike = [np.flatnonzero(kinds.ravel() == kind) for kind in range(len(distinct))]
     with open_text(path, "w") as file:
 
-        def write_table(table: list[float]) -> None:
-            file.write(f"\n{len(table)}\n{' '.join(map(repr, table))}\n")
+        def write_table(table: list[str]) -> None:
+            file.write(f"\n{len(table)}\n{' '.join(table)}\n")
 
         file.write(f"MARKOV\n{len(counts)}\n{' '.join(map(str, counts.tolist()))}\n{len(counts) + model.n_edges}\n")
         file.writelines(f"1 {a}\n" for a in range(len(counts)))
         file.writelines(f"2 {a} {b}\n" for edges in alike for a, b in model.edges[edges].tolist())
         for part in blocks(len(counts), model.n_labels):
-            for row, labels in zip(entries(model.unaries.rows(part)).tolist(), counts[part], strict=True):
+            for row, labels in zip(_spelled(entries(model.unaries.rows(part))), counts[part], strict=True):
                 write_table(row[:labels])
         for edges, (tall, wide) in zip(alike, distinct.tolist(), strict=True):
             for part in blocks(len(edges), tall * wide):
-                for table in entries(model.tables(edges[part], (tall, wide))).reshape(-1, tall * wide).tolist():
+                for table in _spelled(entries(model.tables(edges[part], (tall, wide))).reshape(-1, tall * wide)):
                     write_table(table)
+
+
+def _spelled(rows: Floats) -> list[list[str]]:
+    """Each number as text. That is the slow part of writing, and most tables repeat a few numbers."""
+    distinct, places = np.unique(rows, return_inverse=True)
+    words = np.array(list(map(repr, distinct.tolist())), object)
+    spelled: list[list[str]] = words[places].tolist()
+    return spelled

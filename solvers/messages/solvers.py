@@ -58,7 +58,7 @@ def bp(run: Run, iterations: int | None = None, start: Any = None) -> bool:
         before = labels
         labels = passing.decode()
         run.offer(labels)
-        if settled := np.count_nonzero(labels != before) <= restless and done >= (iterations or 1):
+        if settled := int(np.count_nonzero(labels != before)) <= restless and done >= (iterations or 1):
             break
         passing.lower_limit(_HEADROOM * run.energy)
     run.certify(passing.certificate(), "lp")  # a poor bound, but it keeps the messages for a later start
