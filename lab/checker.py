@@ -255,12 +255,18 @@ class _Model:
         return costs
 
     def energy(self, labels: Array) -> float:
-        """The true sum, rounded once, so that it is plain on which side of the cutoff it lies."""
+        """As the model defines it, to the last bit, since that decides on which side of the cutoff it lies.
+
+        A weighted cost below 2^53 is rounded to float64, and a larger one is exact. Their sum is rounded once.
+        """
         _require(_fits(labels, (self.n,), self.h), "a label is out of range")
         entries = np.minimum(self._uncapped(np.arange(len(self.edges)), *labels[self.edges].T), self.caps)
         if np.isinf(entries).any():
             return math.inf
-        products = np.concatenate([w * x for w in _halves(self.weights) for x in _halves(entries)])
+        rounded = self.weights * entries
+        large = np.abs(rounded) >= EXACT
+        parts = [w * x for w in _halves(self.weights[large]) for x in _halves(entries[large])]
+        products = np.concatenate([rounded[~large], *parts])
         energy = math.fsum([*self.given[np.arange(self.n), labels].tolist(), *products[products != 0].tolist()])
         return energy if energy < self.cutoff else math.inf
 

@@ -8,7 +8,7 @@ import rangelab as rl
 from rangelab import checker
 
 # These once gave a wrong answer, or none.
-KNOWN = [8, 46, 92, 581, 652, 846, 930, 998, 1189, 1710, 1771, 3471, 9923, 15855]
+KNOWN = [8, 46, 92, 581, 652, 846, 930, 998, 1189, 1710, 1771, 3471, 9923, 15855, 202522]
 
 
 @pytest.mark.parametrize("seeds", [KNOWN, range(5000, 5060), range(5060, 5120)], ids=["known", "first", "second"])

@@ -43,13 +43,18 @@ _SMALL_LP = 5000  # table entries; up to here the LP costs next to nothing
 
 def exact(run: Run, tolerance: float = 0.0, start: Any = None) -> bool:
     """With a `tolerance`, stop once the energy is proved to be within that share of the optimum."""
-    model = run.model
     finished = prove(run, tolerance, start)
-    if run.proved and not run.infeasible and model.counts[model.edges].prod(axis=1).sum() <= _SMALL_LP:
-        lp = run.bracket()  # for the integrality gap
-        if lp.width > TOLERANCE:
-            narrow(run, lambda: lp.width <= TOLERANCE)
+    if _lp_is_due(run):
+        narrow(run, lambda: not _lp_is_due(run))
     return finished
+
+
+def _lp_is_due(run: Run) -> bool:
+    """Once a small model's optimum is proved, its LP is solved too, for the integrality gap."""
+    model = run.model
+    if not run.proved or run.infeasible or model.n_edges > _SMALL_LP:
+        return False
+    return bool(run.bracket().width > TOLERANCE and model.counts[model.edges].prod(axis=1).sum() <= _SMALL_LP)
 
 
 def prove(run: Run, tolerance: float = 0.0, start: Any = None) -> bool:
@@ -66,7 +71,7 @@ def prove(run: Run, tolerance: float = 0.0, start: Any = None) -> bool:
 
 def _attempt(run: Run, passing: Passing, over: Callable[[], bool]) -> bool:
     propagate = cache(partial(_propagate, run))  # once is enough
-    ascend(run, passing, over, patience=PATIENCE, hurry=propagate)
+    ascend(run, passing, lambda: over() and not _lp_is_due(run), patience=PATIENCE, hurry=propagate)
     if over():
         return True
     if run.remaining < max(10 * run.seconds, _SHORT):  # the first turn may be the last
