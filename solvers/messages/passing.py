@@ -66,7 +66,7 @@ class Passing:
 
         if duals is not None:
             self._messages.load(duals if isinstance(duals, Duals) else Duals(duals))
-            if momentum:  # the step from any duals to messages is no direction to go on in
+            if momentum and not self.on_forest:  # the step from any duals to messages is no direction to go on in
                 self._iterate_once(self._trws, self._bp)
 
     def iterate(self, iterations: int, expired: Callable[[], bool] = lambda: False) -> None:

@@ -58,7 +58,8 @@ def bp(run: Run, iterations: int | None = None, start: Any = None) -> bool:
         before = labels
         labels = passing.decode()
         run.offer(labels)
-        if settled := int(np.count_nonzero(labels != before)) <= restless and done >= (iterations or 1):
+        changed = len(labels) if before is None else int(np.count_nonzero(labels != before))
+        if settled := changed <= restless and done >= (iterations or 1):
             break
         passing.lower_limit(_HEADROOM * run.energy)
     run.certify(passing.certificate(), "lp")  # a poor bound, but it keeps the messages for a later start
